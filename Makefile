@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint test-real test-install
+
+$(INSTALLED): pyproject.toml requirements.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/tpd demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@# The checkout's name need not be an identifier, so mypy sees the pack through a link.
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && cd "$$folder" && ln -s "$(CURDIR)" pack && \
+	  pack/$(BIN)/mypy --config-file pack/pyproject.toml --cache-dir pack/.mypy_cache \
+	  pack/__init__.py pack/nodes pack/tpd_core
+	$(BIN)/mypy --explicit-package-bases --follow-imports silent benchmarks
+
+# Downloads a small language model and serves it on loopback.
+test-real: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet 'transformers[serving]' requests
+	$(BIN)/pytest -m real_model -s
+
+# Installs the wheel, and the last commit from its git URL, and runs each from another folder.
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m install
