@@ -1,0 +1,30 @@
+"""Checks of users' values. Each error names the input and what it accepts."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+
+def require_number(name: str, value: object, low: float = 0, high: float = math.inf) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not (math.isfinite(value) and low <= float(value) <= high)
+    ):
+        span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} is {value!r}; give a finite number {span}.")
+
+
+def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}; choose one of {', '.join(choices)}.")
+
+
+def optional_number(name: str, value: str | float | None) -> float | None:
+    """Read a number as typed in a widget or a table. Blank gives None, which means automatic."""
+    if value is None or not str(value).strip():
+        return None
+    try:
+        return float(str(value))
+    except ValueError:
+        raise ValueError(f"{name} is {value!r}; give a number with a decimal point, or leave it blank.") from None

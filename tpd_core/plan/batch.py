@@ -1,0 +1,39 @@
+"""Decomposes a file's prompts, several LLM calls at a time."""
+
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+
+from tqdm import tqdm
+
+from ..llm import Chat
+from .decompose import Request, make_plan, open_chat
+from .files import Entry, errors_at
+from .model import Plan
+
+
+def decompose_entries(entries: list[Entry], llm: str | None, llm_model: str | None, jobs: int) -> list[Plan]:
+    places = {entry.item: entry.place for entry in reversed(entries) if isinstance(entry.item, Request)}
+    requests = list(reversed(places))
+    stopped = threading.Event()
+
+    def check_cancel() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def plan_for(request: Request, chat: Chat | None) -> Plan:
+        with errors_at(places[request]):
+            return make_plan(request, chat)
+
+    with open_chat(llm, llm_model, check_cancel) as chat:
+        # The rules go first, so that a mistake in the file is found before any call is paid for.
+        plans = [plan_for(request, None) for request in tqdm(requests, unit="prompt", disable=chat is not None)]
+        if chat:
+            pool = ThreadPoolExecutor(jobs)
+            try:
+                asked = pool.map(lambda request: plan_for(request, chat), requests)
+                plans = list(tqdm(asked, total=len(requests), unit="prompt"))
+            finally:
+                stopped.set()
+                pool.shutdown(cancel_futures=True)
+    by_request = dict(zip(requests, plans, strict=True))
+    return [entry.item if isinstance(entry.item, Plan) else by_request[entry.item] for entry in entries]

@@ -1,0 +1,116 @@
+"""The Plan: a prompt's clauses and numbers, and where each came from."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..checks import require_number
+
+FORMAT_VERSION = 1
+MAX_PROMPT_LENGTH = 20_000
+
+
+def require_text(name: str, text: object) -> None:
+    if not isinstance(text, str):
+        raise ValueError(f"{name} is {text!r}; give text.")
+    if len(text) > MAX_PROMPT_LENGTH:
+        raise ValueError(f"{name} has {len(text):,} characters; shorten it to {MAX_PROMPT_LENGTH:,} or fewer.")
+    if not text.strip():
+        raise ValueError(f"{name} is empty; describe what the clip shows, as in 'a calm bay where a storm rolls in'.")
+
+
+@dataclass(frozen=True)
+class Event:
+    text: str
+    gamma: float
+    """Where in the clip the event starts, from 0 to 1."""
+    rho: float
+    """How strongly a video model favours the event, from 0 to 1."""
+
+    def __post_init__(self) -> None:
+        require_text("The event's text", self.text)
+        require_number("gamma", self.gamma, high=1)
+        require_number("rho_late", self.rho, high=1)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Each is rules, marker, timestamps, llm, hand, default, or fallback (after unreadable LLM replies)."""
+
+    clauses: str = "hand"
+    gamma: str = "hand"
+    rho_early: str = "hand"
+    rho_late: str = "hand"
+
+
+@dataclass(frozen=True)
+class LLMRecord:
+    endpoint: str
+    model: str
+    temperature: float | None
+    """None if the model rejected temperature 0 and ran at its own."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    prompt: str
+    early: str
+    rho_early: float
+    events: tuple[Event, ...] = ()
+    sources: Sources = Sources()
+    llm: LLMRecord | None = None
+
+    def __post_init__(self) -> None:
+        require_text("prompt", self.prompt)
+        require_text("early", self.early)
+        require_number("rho_early", self.rho_early, high=1)
+        object.__setattr__(self, "events", tuple(self.events))
+
+    @property
+    def gamma(self) -> float:
+        """The first onset. Guidance treats the events as one, which starts with the first."""
+        return min((event.gamma for event in self.events), default=1.0)
+
+    @property
+    def rho_late(self) -> float:
+        """The weakest event's rho. With no event, nothing is weaker than the scene."""
+        return min((event.rho for event in self.events), default=self.rho_early)
+
+    def describe(self) -> str:
+        source = self.sources
+        if not self.events:
+            lines = [f"No event found ({source.clauses}): this prompt samples as plain CFG. Put | before the event."]
+        else:
+            lines = [f"Scene ({source.clauses}): {self.early}", f"  rho {self.rho_early:g} ({source.rho_early})"]
+        for number, event in enumerate(self.events, 1):
+            lines.append(f"Event {number}: {event.text}")
+            lines.append(f"  gamma {event.gamma:.3g} ({source.gamma}), rho {event.rho:g} ({source.rho_late})")
+        if self.llm:
+            note = "" if self.llm.temperature == 0 else ", which rejected temperature 0 and ran at its own"
+            lines.append(f"LLM: {self.llm.model} at {self.llm.endpoint}{note}")
+        if "fallback" in asdict(source).values():
+            lines.append("FALLBACK: the LLM's reply was unreadable twice. The values marked fallback are not its own.")
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Plan":
+        if (version := stored.get("format_version")) != FORMAT_VERSION:
+            raise ValueError(
+                f"The plan has format_version {version!r}, and this TPD reads {FORMAT_VERSION}; update TPD."
+            )
+        try:
+            return cls(
+                stored["prompt"],
+                stored["early"],
+                stored["rho_early"],
+                tuple(Event(**event) for event in stored["events"]),
+                Sources(**stored["sources"]),
+                LLMRecord(**stored["llm"]) if stored["llm"] else None,
+            )
+        except (KeyError, TypeError) as error:
+            raise ValueError(
+                f"The plan has a missing or unknown field ({error}); decompose its prompt again."
+            ) from None

@@ -1,0 +1,136 @@
+"""Prompts that say where they split: by timestamps, numbered lines or the | marker."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from .grammar import is_participle
+from .pieces import SCENE, Split, assemble, cut
+from .prose import split_prose
+from .style import BRACKETS, mentions_style
+
+_TIME = r"(?:\d{1,2}:)?\d{1,4}(?:\.\d{1,3})?"
+_UNIT = r" ?(?:seconds?|secs?|s|秒)"
+_RANGE = rf"(?P<start>{_TIME})(?:{_UNIT})?(?: ?(?:-|–|—|~|to) ?(?P<end>{_TIME})(?:{_UNIT})?)?"
+_STAMP = re.compile(
+    rf"(?:(?P<open>[\[(]) ?|(?<![\w:.-])){_RANGE}(?(open) ?[\])] ?[:–-]?|(?: ?[:：]|(?= )))", re.IGNORECASE
+)
+_LINE_START = re.compile(r"(?:^|[\n.;。])[ \t*•-]*(?:at )?$", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<!\S)(?:(?:step|scene|shot|part) (\d{1,3})[:.)]|\(?(\d{1,3})[.)](?!\d))", re.IGNORECASE)
+_BAR = re.compile(rf"\{{[^{{}}]*\}}|<[^<>]*>|\[[^][]*\]|(?P<brackets>{BRACKETS})|(?P<bar>[|｜])")
+_NEEDS_NO_COMMA = re.compile(r"[,.;:!?，。]|(?:where|when|until|before|and|that|which|as|while)\b", re.IGNORECASE)
+
+
+def split_marked(prompt: str) -> Split | None:
+    if stamps := _timestamps(prompt):
+        return _split_timed(prompt, stamps)
+    numbers = _line_numbers(prompt)
+    if len(numbers) > 1:
+        preamble, *lines = _parts(prompt, numbers)
+        return _split_parts([_join([preamble, lines[0]])[0], *lines[1:]], "marker")
+    if "|" not in prompt and "｜" not in prompt:
+        return None
+    found = list(_BAR.finditer(prompt))
+    if any("|" in re.sub(r"\{[^{}]*\}", "", match["brackets"] or "") for match in found):
+        raise ValueError("The prompt has a | inside brackets, which would break their weight; move it outside them.")
+    bars = [match for match in found if match["bar"]]
+    return _split_parts(_parts(prompt, bars), "marker") if bars else None
+
+
+def _timestamps(prompt: str) -> list[re.Match[str]]:
+    """Times in brackets or at the start of a line, but not "80s style", "16:9" or "(2)"."""
+    stamps = []
+    for match in _STAMP.finditer(prompt) if re.search(r"\d", prompt) else ():
+        is_time = re.search(r"[s秒]|\d:\d\d", match[0], re.IGNORECASE) or (match["open"] == "[" and match["end"])
+        is_label = match["open"] or (
+            (match["end"] or match[0][-1] in ":：" or ":" in match["start"])
+            and _LINE_START.search(prompt[max(0, match.start() - 12) : match.start()])
+        )
+        if is_time and is_label:
+            stamps.append(match)
+    if stamps and (
+        _seconds(stamps[0]["start"]) == 0 or (stamps[0]["open"] == "[" and _seconds(stamps[0]["start"]) < 20)
+    ):
+        return stamps
+    return []
+
+
+def _seconds(time: str) -> float:
+    minutes, _, seconds = time.rpartition(":")
+    return 60 * float(minutes or 0) + float(seconds)
+
+
+def _split_timed(prompt: str, stamps: list[re.Match[str]]) -> Split:
+    preamble, *lines = _parts(prompt, stamps)
+    starts = [_seconds(stamp["start"]) for stamp in stamps]
+    ends = [_seconds(stamp["end"] or stamp["start"]) for stamp in stamps]
+    for stamp, earlier, start, end in zip(stamps, [0.0, *starts], starts, ends, strict=False):
+        if start < earlier or end < start:
+            raise ValueError(f"The timestamp {stamp[0].strip()!r} goes back in time; put the times in order.")
+    opening = sum(start == 0 for start in starts) or int(not preamble)
+    scene = _join([preamble, *lines[:opening]])[0]
+    if opening == len(lines):
+        return split_prose(scene)
+    # A last line with no end lasts as long as the others do on average.
+    length = max(ends) if max(ends) > starts[-1] else starts[-1] * (1 + 1 / len(starts[opening:]))
+    return _split_parts([scene, *lines[opening:]], "timestamps", [start / length for start in starts[opening:]])
+
+
+def _line_numbers(prompt: str) -> list[re.Match[str]]:
+    numbers: list[re.Match[str]] = []
+    for match in _NUMBER.finditer(prompt) if "2" in prompt else ():
+        before = prompt[max(0, match.start() - 12) : match.start()]
+        opens_list = _LINE_START.search(before) or before.rstrip().endswith(":")
+        if int(match[1] or match[2]) == len(numbers) + 1 and (numbers or opens_list):
+            numbers.append(match)
+    return numbers
+
+
+def _parts(prompt: str, marks: list[re.Match[str]]) -> list[str]:
+    edges = [0, *(edge for mark in marks for edge in mark.span()), len(prompt)]
+    return [prompt[start:end].strip(" \t\r\n*•-|｜") for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _join(parts: list[str]) -> tuple[str, list[int]]:
+    """The parts as one text, and where each starts in it."""
+    text, starts = "", []
+    for part in parts:
+        if text and part:
+            is_joined = text[-1] in ",.;:!?，。！？" or _NEEDS_NO_COMMA.match(part)
+            is_chinese = "\u3000" <= text[-1] <= "\u9fff" or text[-1] in "，！？"
+            stop = "，" if is_chinese else "." if part[0].isupper() else ","
+            text += ("" if is_joined else stop) + ("" if is_chinese or part[0] in ",.;" else " ")
+        starts.append(len(text))
+        text += part
+    return text, starts
+
+
+def _split_parts(parts: list[str], source: str, onsets: list[float] | None = None) -> Split:
+    """The first part is the scene. Each other is an event, less its style, unless it is only style tags."""
+    prompt, starts = _join(parts)
+    pieces = []
+    for number, (start, end) in enumerate(pairwise([*starts, len(prompt)])):
+        own = cut(prompt[start:end], at_connectives=False)
+        for place, piece in enumerate(own):
+            is_tag = place and not piece.clause and not is_participle(piece.words[0]) and mentions_style(piece.words)
+            piece.owner = SCENE if piece.style or is_tag else number
+        if all(piece.owner == SCENE for piece in own) and (meant := next((p for p in own if p.clause), None)):
+            meant.owner, meant.style = number, False
+        pieces += [
+            replace(
+                piece,
+                lead=piece.lead + start,
+                start=piece.start + start,
+                end=piece.end + start,
+                mark=piece.mark if place else ",",
+            )
+            for place, piece in enumerate(own)
+        ]
+    early, events = assemble(prompt, pieces)
+    if not (early and pieces[0].start < starts[1]):
+        raise ValueError("The prompt has nothing before its first marker; describe the opening scene there.")
+    if not events:
+        return split_prose(prompt)
+    return Split(
+        prompt, early, tuple(events.values()), source, tuple(onsets[n - 1] for n in events) if onsets else None
+    )

@@ -1,0 +1,164 @@
+"""Cuts a prompt into phrases at punctuation and connectives, and puts the clauses together from them."""
+
+import re
+from dataclasses import dataclass, field
+
+from .grammar import Clause, find_clause
+from .style import BRACKETS, is_style, style_spans, words_of
+
+SCENE = 0
+_UNCUTTABLE = (
+    rf"\\[()]|{BRACKETS}|\[[^][]*\]|\{{[^{{}}]*\}}|<[^<>]*>"
+    r"""|"[^"]*"|“[^“”]*”|(?<!\w)'\w[^'\n]{0,200}'(?!\w)"""
+)
+_LOOK_ALIKES = (
+    r"embedding:[^\s,]*[^\s,.]|(?:mrs?|ms|dr|st|mt|vs|e\.g|i\.e)\.|before and after"
+    r"|(?:now and|back|since|by|until|even|the|a|his|her|its|their) then\b"
+    r"|(?:look(?:s|ing)?|chas(?:es?|ing)|run(?:s|ning)?|go(?:es)?|named|modell?ed) after\b"
+)
+_A_WHILE = (
+    r"(?:(?:a few|a couple of|an?|some|several|two|three|\d+) )?(?:brief |short |long )?"
+    r"(?:moments?|seconds?|minutes?|while|beat|pause|instant|time)"
+)
+_BEFORE_SUBJECT = r"(?=,|$| (?:an?|the|he|she|it|they)\b)"
+_THEN = (
+    r"then|suddenly|all of a sudden|afterwards?(?=,| \w)|(?<=and )(?:finally|eventually|later|lastly|subsequently)"
+    rf"|(?:all at once|out of nowhere|without warning|after (?:which|that|this))(?!$){_BEFORE_SUBJECT}"
+    rf"|after {_A_WHILE}(?! of)|{_A_WHILE} later"
+)
+_CUT = re.compile(
+    rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?(?:(?:just|right|only|shortly|soon) )?"
+    rf"(?:(?P<then>{_THEN})|(?P<link>where|when|until|till|before|after|followed by|that|which))(?![\w-]))"
+    rf"|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<arrow>-{{1,3}}>|→)"
+    r"|(?P<stop>[!?\n。！？…]|\.(?![^\W_])|(?<=[a-z]{2})\.(?=(?-i:[A-Z])))"
+    r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))",
+    re.IGNORECASE,
+)
+# These order events only at the start of a phrase: "finally, it lands", but not "a climber finally rests".
+_OPENER = re.compile(
+    r"\s*(?P<and>(?:and|but)\s+)?"
+    r"(?P<then>(?:finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately)\b(?!-)"
+    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?\s*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    prompt: str
+    """Without markers, timestamps and line numbers."""
+    early: str
+    events: tuple[str, ...] = ()
+    source: str = "rules"
+    onsets: tuple[float, ...] | None = None
+
+
+@dataclass(slots=True)
+class Piece:
+    lead: int
+    """Where its connective starts; `start` is after that."""
+    start: int
+    end: int
+    mark: str
+    """What came before: "." for any sentence's end, "," for any pause, or ""."""
+    link: str = ""
+    """The connective, with "then" for all that mean it."""
+    after_and: bool = False
+    words: list[str] = field(default_factory=list)
+    clause: Clause | None = None
+    style: bool = False
+    owner: int = SCENE
+    """SCENE, or the number of an event."""
+
+    def absorb(self, following: "Piece", text: str) -> None:
+        self.end = following.end
+        self.read(text)
+
+    def read(self, text: str) -> None:
+        self.words = words_of(text[self.start : self.end])
+        self.clause = find_clause(self.words)
+        self.style = is_style(self.words, self.clause)
+
+
+def cut(text: str, at_connectives: bool = True) -> list[Piece]:
+    pieces: list[Piece] = []
+    position, lead, mark, link, after_and = 0, None, ".", "", False
+
+    def close(end: int) -> None:
+        nonlocal lead, mark, link, after_and
+        opener = _OPENER.match(text, position, end)
+        assert opener
+        start = opener.end()
+        if opener["and"] or opener["then"]:
+            lead = end - len(text[position:end].lstrip()) if lead is None else lead
+            link = "then" if opener["then"] else link
+            after_and = after_and or bool(opener["and"])
+        piece = Piece(
+            start if lead is None else lead, start, start + len(text[start:end].rstrip()), mark, link, after_and
+        )
+        piece.read(text)
+        if piece.words:
+            pieces.append(piece)
+            lead, mark, link, after_and = None, "", "", False
+
+    for match in _CUT.finditer(text):
+        kind = match.lastgroup
+        if kind in ("uncuttable", "look_alike") or (kind in ("then", "link", "arrow") and not at_connectives):
+            continue
+        close(match.start())
+        position = match.end()
+        if kind in ("stop", "pause"):
+            if lead is None:
+                mark = "." if kind == "stop" else mark or ","
+        else:
+            lead = match.start() if lead is None else lead
+            after_and = after_and or match[0][:4].lower() in ("and ", "but ")
+            link = "then" if kind != "link" or link == "then" else match["link"].lower()
+    close(len(text))
+    return pieces
+
+
+def assemble(text: str, pieces: list[Piece]) -> tuple[str, dict[int, str]]:
+    """The scene's text, and each event's. The scene is the prompt as written, less its events."""
+    spans: dict[int, list[tuple[str, int, int]]] = {SCENE: []}
+    last_owner = None
+
+    def add(owner: int, mark: str, lead: int, start: int, end: int) -> None:
+        nonlocal last_owner
+        own = spans.setdefault(owner, [])
+        if own and start < own[-1][1]:  # a phrase that follows the subject lent to it
+            own.append(("", start, end))
+        elif owner == last_owner:
+            own[-1] = (*own[-1][:2], end)
+        elif text[start:end].strip():
+            own.append((mark, lead if own else start, end))
+            last_owner = owner
+
+    for piece in pieces:
+        if piece.owner == SCENE:
+            add(SCENE, piece.mark or ",", piece.lead, piece.start, piece.end)
+            continue
+        lead, start = piece.lead, piece.start
+        for left, right in style_spans(text[piece.start : piece.end]) if not piece.style else ():
+            add(piece.owner, "", lead, start, piece.start + left)
+            add(SCENE, ",", piece.start + left, piece.start + left, piece.start + right)
+            lead = start = piece.start + right
+        if start < piece.end:
+            add(piece.owner, piece.mark, lead, start, piece.end)
+    if last_owner == SCENE:
+        add(SCENE, "", len(text), len(text), len(text))
+
+    def join(own: list[tuple[str, int, int]]) -> str:
+        return "".join(f"{mark} " * bool(i) + text[start:end].strip() for i, (mark, start, end) in enumerate(own))
+
+    return join(spans.pop(SCENE)), {number: join(spans[number]) for number in sorted(spans) if spans[number]}
+
+
+def missing_style(prompt: str, early: str) -> list[str]:
+    """The prompt's style text that an early clause from elsewhere has lost."""
+    found = []
+    for piece in cut(prompt, at_connectives=False):
+        text = prompt[piece.start : piece.end]
+        found += [text] if piece.style else [text[start:end] for start, end in style_spans(text)]
+    kept = early.lower()
+    return [text for text in found if text.lower() not in kept]

@@ -1,0 +1,77 @@
+"""Recognises text about style, camera and lighting, which must stay in the counterfactual."""
+
+import re
+from collections.abc import Iterator
+
+from . import lexicon as lex
+from .grammar import Clause, find_clause
+
+WORD = re.compile(r"\w+(?:['’:/-]\w+)*")
+BRACKETS = r"\([^()]*\)"
+for _ in range(3):
+    BRACKETS = rf"\((?:[^()]|{BRACKETS})*\)"
+
+_TECHNICAL = re.compile(r"\d+(?:k|mm|fps|p)$|f/\d|\d+:\d+$|embedding:|lora:|.*-(?:style|shot|lit)$")
+_PHRASES = re.compile(
+    r"slow motion|golden hour|depth of field|black and white|eye view|first.person|(?:soft|warm|natural|rim) light\b"
+    r"|(?:muted|vibrant|vivid|warm|cool) colou?rs|电影|镜头|光线|光影|风格|画质|高清|特写|写实|景深"
+)
+_ASIDE = re.compile(
+    rf"embedding:[^\s,()]+|<lora:[^<>]*>|(?P<brackets>{BRACKETS})"
+    r"|(?P<tail>\b(?:(?:all|and) )?(?:(?:shot|filmed|captured|rendered|seen|lit|bathed) )?"
+    r"(?:in|with|under|on|from|at|by|as|while)\b)",
+    re.IGNORECASE,
+)
+_FILLER = lex.PREPOSITIONS | lex.DETERMINERS | lex.words("and as while captured seen bathed")
+_CREDITS = re.compile(r"(?:all )?(?:in (?:the|a) style of|(?:shot|filmed|rendered) (?:on|in|with)|lit by)\b")
+_FACING_THE_CAMERA = re.compile(r"\b(?:at|to|towards?|into|past|from|faces?|facing) the camera")
+_MAX_TAIL = 120
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(re.sub(r":[\d.]+\)", ")", text.lower()) if ":" in text else text.lower())
+
+
+def _is_style_word(word: str) -> bool:
+    return word in lex.STYLE_WORDS or (not word.isalpha() and _TECHNICAL.match(word) is not None)
+
+
+def mentions_style(words: list[str]) -> bool:
+    text = " ".join(words)
+    if "camera" in text:
+        words = _FACING_THE_CAMERA.sub("", text).split()
+    return any(map(_is_style_word, words)) or _PHRASES.search(text) is not None
+
+
+def is_style(words: list[str], clause: Clause | None) -> bool:
+    """Whether the phrase says nothing but how the clip looks. "Close-up of a deer drinking" says more."""
+    if words[:2] == ["the", "camera"] or (
+        clause and (clause.head in lex.STYLE_SUBJECTS or "camera" in clause.subject[:3])
+    ):
+        return True
+    if not lex.CUTTING_VERBS.isdisjoint(words[:4]) and not lex.SHOT_WORDS.isdisjoint(words[1:9]):
+        return True  # "the scene shifts to a close-up of ..."
+    if not mentions_style(words):
+        return False
+    content = [word for word in words if word not in _FILLER]
+    about_style = sum(_is_style_word(word) or word in lex.STYLE_COMPANIONS for word in content)
+    if clause:
+        return about_style == len(content)
+    return 2 * about_style >= len(content) or len(content) == 1 or _CREDITS.match(" ".join(words)) is not None
+
+
+def style_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Style inside an event's own phrase: embeddings, bracketed tags, and an ending such as "in slow motion"."""
+    if not mentions_style(words_of(text)):
+        return
+    for match in _ASIDE.finditer(text):
+        end = len(text) if match["tail"] else match.end()
+        if match["tail"] and (match.start() == 0 or end - match.start() > _MAX_TAIL):
+            continue
+        words = words_of(text[match.start() : end])
+        if match["tail"] and _ASIDE.match(text, match.end() + 1):
+            continue  # the first "in" of "rolls in in slow motion" belongs to the verb
+        if not (match["tail"] or match["brackets"]) or is_style(words, find_clause(words)):
+            yield match.start(), end
+            if match["tail"]:
+                return
