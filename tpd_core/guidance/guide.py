@@ -1,0 +1,51 @@
+"""One guided prediction, for people who write their own sampling loop."""
+
+from torch import Tensor
+
+from ..checks import require_number
+from ..plan.model import Plan
+from .corrector import Corrector
+from .schedule import needed_branches
+from .settings import Settings
+
+
+def guide(
+    uncond: Tensor | None,
+    text: Tensor,
+    counterfactual: Tensor | None,
+    cfg: float,
+    progress: float,
+    plan: Plan,
+    settings: Settings = Settings(),
+) -> Tensor:
+    """u + delta + mu * a, worked in float32 and returned in `text`'s dtype.
+
+    The predictions are [B, C, F, H, W] in the model's own output units, and `progress` is tau.
+    A prediction that `needed_branches` does not ask for may be None.
+    """
+    require_number("cfg", cfg)
+    branches = needed_branches(progress, plan, settings)
+    if text.ndim != 5 or not text.is_floating_point():
+        raise ValueError(f"text has shape {tuple(text.shape)} and dtype {text.dtype}; give floats as [B, C, F, H, W].")
+    for name, prediction in (("uncond", uncond), ("counterfactual", counterfactual)):
+        if prediction is not None and prediction.shape != text.shape:
+            raise ValueError(
+                f"{name} has shape {tuple(prediction.shape)} but text has {tuple(text.shape)}; "
+                "predict every branch from the same latent."
+            )
+
+    def needed(name: str, prediction: Tensor | None) -> Tensor:
+        if prediction is None:
+            raise ValueError(
+                f"{name} is None, but progress {progress:g} needs it; ask needed_branches what to predict."
+            )
+        return prediction.float()
+
+    if not branches.negative:
+        return text
+    u, t = needed("uncond", uncond), text.float()
+    contrast = t - u
+    result = u + cfg * contrast
+    if branches.counterfactual:
+        result += Corrector(plan, settings)(contrast, t - needed("counterfactual", counterfactual), cfg, progress)
+    return result.to(text.dtype)

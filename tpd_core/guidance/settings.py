@@ -1,0 +1,81 @@
+"""The frozen settings of a sampling run."""
+
+from dataclasses import dataclass
+
+from ..checks import require_choice, require_number
+from ..plan.model import Plan
+
+METHODS = ("tpd", "cfg", "always_add", "no_frame", "no_step", "no_rho")
+BOUNDS = ("relative", "literal")
+# The share of the steps that get the third pass, and the share that get the negative pass.
+SCHEDULES = {"standard": (0.2, 1.0), "fast": (0.2, 0.25), "paper": (1.0, 1.0)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    method: str = "tpd"
+    bound: str = "relative"
+    schedule: str = "standard"
+    strength: float = 1.0
+    """Multiplies alpha0. At 0, sampling is the host's own."""
+    alpha0: float | None = None
+    """None is automatic; see `projection.automatic_alpha0`."""
+    beta: float = 10.0
+    q: float = 1.0
+    hold: float = 0.0
+    tpd_until: float | None = None
+    cfg_until: float | None = None
+    """The two windows. None takes the schedule's."""
+    skip_frames: float | None = None
+    """Leading latent frames that are references and not part of the clip. None takes the host's count."""
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, METHODS)
+        require_choice("bound", self.bound, BOUNDS)
+        require_choice("schedule", self.schedule, tuple(SCHEDULES))
+        for name in ("strength", "beta", "q"):
+            require_number(name, getattr(self, name))
+        if self.alpha0 is not None:
+            require_number("alpha0", self.alpha0)
+        for name, window in zip(("tpd_until", "cfg_until"), self.windows, strict=True):
+            require_number(name, window, high=1)
+        if self.hold != 0:
+            raise ValueError(f"hold is {self.hold!r}, but TPD has no ceiling on early frames; set it to 0.")
+        if self.skip_frames is not None:
+            require_number("skip_frames", self.skip_frames)
+            if self.skip_frames % 1:
+                raise ValueError(f"skip_frames is {self.skip_frames!r}; give a whole number of latent frames.")
+
+    @property
+    def windows(self) -> tuple[float, float]:
+        tpd_until, cfg_until = SCHEDULES[self.schedule]
+        return (
+            tpd_until if self.tpd_until is None else self.tpd_until,
+            cfg_until if self.cfg_until is None else self.cfg_until,
+        )
+
+    @property
+    def measures_alpha0(self) -> bool:
+        """Whether alpha0 is left blank where it has a unit, so that no constant could serve."""
+        return self.alpha0 is None and (self.bound == "literal" or self.method == "always_add")
+
+    def rho_factor(self, plan: Plan) -> float:
+        """alpha / alpha0."""
+        return 1.0 if self.method == "no_rho" else max(0.0, plan.rho_early - plan.rho_late)
+
+    def why_idle(self, plan: Plan) -> str | None:
+        """Why this plan samples as plain CFG under these settings, or None if TPD acts."""
+        reasons = {
+            "the method is cfg": self.method == "cfg",
+            "strength is 0": self.strength == 0,
+            "alpha0 is 0": self.alpha0 == 0,
+            "the plan has no event": not plan.events,
+            "the early clause is the whole prompt": plan.early.split() == plan.prompt.split(),
+            "rho_early is not above rho_late": self.rho_factor(plan) == 0,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def describe(self, plan: Plan) -> str:
+        if reason := self.why_idle(plan):
+            return f"TPD is off, because {reason}. This is plain CFG, with no extra pass."
+        return f"TPD is on ({self.method}, {self.bound} bound) for the first {self.windows[0]:.0%} of the steps."
