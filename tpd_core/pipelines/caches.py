@@ -1,0 +1,27 @@
+"""Keeps diffusers' caches out of the suppressed direction."""
+
+from typing import Any
+
+
+def require_usable_cache(transformer: Any) -> None:
+    config = getattr(transformer, "_cache_config", None)
+    if type(config).__name__ == "FasterCacheConfig" and not getattr(config, "is_guidance_distilled", False):
+        raise ValueError(
+            "FasterCache takes every call for a [negative, prompt] pair, which TPD's third pass is not. "
+            "Use another cache, such as FirstBlockCache."
+        )
+
+
+def forget(transformer: Any) -> None:
+    """Empty the caches, so that the next prediction is computed."""
+    from diffusers.hooks import HookRegistry
+
+    HookRegistry.check_if_exists_or_initialize(transformer).reset_stateful_hooks()
+
+
+def resume_at(transformer: Any, step: int) -> None:
+    """MagCache counts calls to index a table of steps, and emptying it lost the count."""
+    for module in transformer.modules():
+        for name, hook in getattr(getattr(module, "_diffusers_hook", None), "hooks", {}).items():
+            if name == "mag_cache_leader_block_hook":
+                hook.state_manager.get_state().step_index = step
