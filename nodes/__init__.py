@@ -1,0 +1,1 @@
+"""The ComfyUI nodes: thin translations between the host and tpd_core."""

@@ -1,0 +1,51 @@
+"""TPDCounterfactualConditioning."""
+
+from functools import cache
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..tpd_core import Plan
+from .adapter.counterfactual import Conditioning, Counterfactual
+from .sockets import CATEGORY, CounterfactualSocket, PlanSocket
+
+
+class TPDCounterfactualConditioning(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDCounterfactualConditioning",
+            display_name="TPD Counterfactual Conditioning",
+            category=CATEGORY,
+            description="Encodes the prompt, the scene alone and the negative. Replaces both CLIP Text Encodes.",
+            inputs=[
+                io.Clip.Input("clip", tooltip="The video model's text encoder."),
+                PlanSocket.Input("plan", tooltip="From TPD Decompose."),
+                io.String.Input(
+                    "negative",
+                    default="",
+                    multiline=True,
+                    dynamic_prompts=True,
+                    placeholder="negative prompt",
+                    tooltip="Your usual negative prompt. It may be empty.",
+                ),
+            ],
+            outputs=[
+                io.Conditioning.Output("positive", tooltip="The whole prompt. It may pass through other nodes."),
+                CounterfactualSocket.Output("counterfactual", tooltip="Straight to TPD Apply or TPD Guider."),
+                io.Conditioning.Output("negative", tooltip="The negative prompt. It may pass through other nodes."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, clip: Any, plan: Plan, negative: str = "") -> io.NodeOutput:
+        if clip is None:
+            raise ValueError("clip is empty: that checkpoint has no text encoder. Connect a CLIP loader.")
+
+        @cache
+        def encode(text: str) -> Conditioning:
+            encoded: Conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(text))
+            return encoded
+
+        counterfactual = Counterfactual(plan, prompt=encode(plan.prompt), early=encode(plan.early), empty=encode(""))
+        return io.NodeOutput(counterfactual.prompt, counterfactual, encode(negative))

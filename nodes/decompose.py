@@ -1,0 +1,135 @@
+"""TPDDecompose."""
+
+from collections import Counter
+from dataclasses import astuple
+from logging import getLogger
+
+import comfy.model_management
+from comfy_api.latest import io, ui
+
+from ..tpd_core import decompose
+from ..tpd_core.checks import optional_number
+from ..tpd_core.endpoints import BUILT_IN, NO_LLM, endpoint_names, load_endpoint
+from .sockets import CATEGORY, PlanSocket, automatic_number
+
+_fallbacks_by_node: Counter[str] = Counter()
+
+
+def _llm_choices() -> list[str]:
+    try:
+        return [NO_LLM, *endpoint_names()]
+    except (ValueError, OSError) as error:  # a slip in that file must not unload the pack
+        getLogger("tpd").error("TPD cannot list your LLM endpoints. %s", error)
+        return [NO_LLM, BUILT_IN]
+
+
+class TPDDecompose(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDDecompose",
+            display_name="TPD Decompose",
+            category=CATEGORY,
+            description="Splits a prompt into its opening scene and the events that follow.",
+            has_intermediate_output=True,
+            inputs=[
+                io.String.Input(
+                    "prompt",
+                    multiline=True,
+                    dynamic_prompts=True,
+                    placeholder="a calm bay where a storm rolls in, cinematic",
+                    tooltip="The whole prompt. To choose the split yourself, in any language, put | before each event.",
+                ),
+                io.Combo.Input(
+                    "llm",
+                    _llm_choices(),
+                    default=NO_LLM,
+                    optional=True,
+                    tooltip="The endpoint that estimates the numbers, and splits what the rules cannot. "
+                    "none needs no key. Add your own in ~/.tpd/endpoints.ini.",
+                ),
+                io.String.Input(
+                    "llm_model",
+                    default="",
+                    optional=True,
+                    advanced=True,
+                    tooltip="The model to ask. Blank takes the endpoint's own, which is gpt-4o for openai.",
+                ),
+                io.String.Input(
+                    "early",
+                    default="",
+                    optional=True,
+                    advanced=True,
+                    tooltip="The prompt without its events, style words included. Blank is automatic.",
+                ),
+                io.String.Input(
+                    "event",
+                    default="",
+                    optional=True,
+                    advanced=True,
+                    tooltip="What happens later; separate several with |. Blank is automatic.",
+                ),
+                automatic_number(
+                    "gamma", "Where in the clip the first event starts, 0 to 1. Blank is automatic.", False
+                ),
+                automatic_number("rho_early", "How strongly the model favours the scene, 0 to 1. Blank is automatic."),
+                automatic_number(
+                    "rho_late",
+                    "How strongly the model favours the event, 0 to 1. TPD pushes in proportion to "
+                    "rho_early - rho_late. Blank is automatic.",
+                ),
+            ],
+            hidden=[io.Hidden.unique_id],
+            outputs=[
+                PlanSocket.Output("plan", tooltip="For TPD Counterfactual Conditioning."),
+                io.String.Output("prompt", tooltip="The prompt as it is encoded, without markers or timestamps."),
+                io.String.Output("early", tooltip="The scene alone."),
+                io.String.Output("event", tooltip="The events, one to a line. Empty if there are none."),
+                io.Float.Output("gamma", tooltip="Where the first event starts; 1 if there is none."),
+                io.Float.Output("rho_early", tooltip="How strongly the model favours the scene."),
+                io.Float.Output("rho_late", tooltip="The same for the weakest event; rho_early if there is none."),
+            ],
+        )
+
+    @classmethod
+    def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
+        """Keeps ComfyUI's own cache from holding on to a fallback, or to the plan of an endpoint's former model."""
+        model = load_endpoint(llm).model if llm and llm != NO_LLM else ""
+        return f"{model} {_fallbacks_by_node[cls.hidden.unique_id]}"
+
+    @classmethod
+    def execute(
+        cls,
+        prompt: str,
+        llm: str = NO_LLM,
+        llm_model: str = "",
+        early: str = "",
+        event: str = "",
+        gamma: str | float = "",
+        rho_early: str | float = "",
+        rho_late: str | float = "",
+    ) -> io.NodeOutput:
+        plan = decompose(
+            prompt,
+            early=early,
+            event=event,
+            gamma=optional_number("gamma", gamma),
+            rho_early=optional_number("rho_early", rho_early),
+            rho_late=optional_number("rho_late", rho_late),
+            llm=llm,
+            llm_model=llm_model,
+            check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
+        )
+        if "fallback" in astuple(plan.sources):
+            _fallbacks_by_node[cls.hidden.unique_id] += 1
+        events = "\n".join(event.text for event in plan.events)
+        return io.NodeOutput(
+            plan,
+            plan.prompt,
+            plan.early,
+            events,
+            plan.gamma,
+            plan.rho_early,
+            plan.rho_late,
+            ui=ui.PreviewText(plan.describe()),
+        )

@@ -1,0 +1,96 @@
+"""TPDDiffusersSampler."""
+
+import gc
+from pathlib import Path
+from typing import Any
+
+import comfy.model_management
+import comfy.utils
+import folder_paths
+from comfy_api.latest import io, ui
+
+from ..tpd_core import Plan, Settings
+from ..tpd_core.pipelines.generation import Sampling, generate
+from ..tpd_core.pipelines.loading import load_pipeline
+from .settings import control_inputs, with_controls
+from .sockets import CATEGORY, PlanSocket
+
+_loaded: dict[str, Any] = {}
+
+
+def _pipeline(name: str) -> Any:
+    """At most one stays loaded, and the last is freed before the next takes its memory."""
+    if name not in _loaded:
+        _loaded.clear()
+        gc.collect()
+        folders = (Path(base, name) for base in folder_paths.get_folder_paths("diffusers"))
+        source = next((str(folder) for folder in folders if (folder / "model_index.json").is_file()), name)
+        _loaded[name] = load_pipeline(source, comfy.model_management.get_torch_device())
+    return _loaded[name]
+
+
+def _size_input(name: str, what: str, step: int = 1) -> io.Input:
+    return io.Int.Input(name, default=0, min=0, max=16384, step=step, tooltip=f"{what}. 0 takes the pipeline's own.")
+
+
+class TPDDiffusersSampler(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDDiffusersSampler",
+            display_name="TPD Diffusers Sampler",
+            category=CATEGORY,
+            description="Renders a clip with a diffusers pipeline: Mochi, HunyuanVideo, CogVideoX, Wan or LTX-Video.",
+            has_intermediate_output=True,
+            inputs=[
+                PlanSocket.Input("plan", tooltip="From TPD Decompose."),
+                io.String.Input(
+                    "pipeline",
+                    default="zai-org/CogVideoX-2b",
+                    tooltip="A Hugging Face name to download, a folder in models/diffusers, or a folder's path.",
+                ),
+                io.String.Input(
+                    "negative", default="", multiline=True, placeholder="negative prompt", tooltip="It may be empty."
+                ),
+                io.Int.Input(
+                    "seed", default=0, min=0, max=2**64 - 1, control_after_generate=True, tooltip="For the first noise."
+                ),
+                _size_input("width", "In pixels", 16),
+                _size_input("height", "In pixels", 16),
+                _size_input("frames", "The clip's length"),
+                _size_input("steps", "Denoising steps"),
+                io.Float.Input(
+                    "cfg", default=0.0, min=0.0, max=100.0, step=0.1, tooltip="1 or more. 0 takes the pipeline's own."
+                ),
+                *control_inputs(),
+            ],
+            outputs=[
+                io.Image.Output("frames", tooltip="For Create Video."),
+                io.Float.Output("fps", tooltip="The usual frame rate of this family of models."),
+            ],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        plan: Plan,
+        pipeline: str,
+        negative: str,
+        seed: int,
+        strength: float,
+        schedule: str,
+        settings: Settings | None = None,
+        **numbers: Any,
+    ) -> io.NodeOutput:
+        settings = with_controls(settings, strength, schedule)
+        sampling = Sampling(negative=negative, seed=seed, **{name: value for name, value in numbers.items() if value})
+        comfy.model_management.unload_all_models()
+        comfy.model_management.soft_empty_cache()
+        progress = comfy.utils.ProgressBar(1)
+
+        def on_step(done: int, total: int) -> None:
+            comfy.model_management.throw_exception_if_processing_interrupted()
+            progress.update_absolute(done, total)
+
+        clip = generate(_pipeline(pipeline), plan, settings, sampling, on_step)
+        return io.NodeOutput(clip.frames, float(clip.fps), ui=ui.PreviewText(settings.describe(plan)))

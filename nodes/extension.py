@@ -1,0 +1,23 @@
+"""The list of the pack's nodes."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from .conditioning import TPDCounterfactualConditioning
+from .decompose import TPDDecompose
+from .diffusers_sampler import TPDDiffusersSampler
+from .miniature import TPDLoadMiniature
+from .sampling import TPDApply, TPDGuider
+from .settings import TPDSettings
+
+
+class TPDExtension(ComfyExtension):
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [
+            TPDDecompose,
+            TPDCounterfactualConditioning,
+            TPDGuider,
+            TPDApply,
+            TPDSettings,
+            TPDDiffusersSampler,
+            TPDLoadMiniature,
+        ]

@@ -1,0 +1,95 @@
+"""TPDApply and TPDGuider."""
+
+from typing import Any
+
+import comfy.samplers
+from comfy_api.latest import io, ui
+
+from ..tpd_core import Settings
+from ..tpd_core.checks import require_number
+from .adapter import patch_model
+from .adapter.counterfactual import Conditioning, Counterfactual
+from .settings import control_inputs, with_controls
+from .sockets import CATEGORY, CounterfactualSocket
+
+
+def _counterfactual_input() -> io.Input:
+    return CounterfactualSocket.Input("counterfactual", tooltip="From TPD Counterfactual Conditioning.")
+
+
+def _status(counterfactual: Counterfactual, settings: Settings) -> ui.PreviewText:
+    return ui.PreviewText(settings.describe(counterfactual.plan))
+
+
+class TPDApply(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDApply",
+            display_name="TPD Apply",
+            category=CATEGORY,
+            description="Adds TPD to a model, for KSampler or any guider.",
+            has_intermediate_output=True,
+            inputs=[io.Model.Input("model", tooltip="The video model."), _counterfactual_input(), *control_inputs()],
+            outputs=[io.Model.Output("model", tooltip="Sample it with the positive of the same conditioning node.")],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        model: Any,
+        counterfactual: Counterfactual,
+        strength: float,
+        schedule: str,
+        settings: Settings | None = None,
+    ) -> io.NodeOutput:
+        settings = with_controls(settings, strength, schedule)
+        return io.NodeOutput(patch_model(model, counterfactual, settings), ui=_status(counterfactual, settings))
+
+
+class TPDGuider(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDGuider",
+            display_name="TPD Guider",
+            category=CATEGORY,
+            description="CFG Guider with TPD, for SamplerCustomAdvanced.",
+            has_intermediate_output=True,
+            inputs=[
+                io.Model.Input("model", tooltip="The video model."),
+                io.Conditioning.Input("positive", tooltip="The positive of TPD Counterfactual Conditioning."),
+                io.Conditioning.Input("negative", tooltip="The negative prompt."),
+                _counterfactual_input(),
+                io.Float.Input(
+                    "cfg",
+                    default=4.5,
+                    min=0.0,
+                    max=100.0,
+                    step=0.1,
+                    round=0.01,
+                    tooltip="The scale that you use with this model anyway; 1 for distilled models.",
+                ),
+                *control_inputs(),
+            ],
+            outputs=[io.Guider.Output("guider", tooltip="For SamplerCustomAdvanced.")],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        model: Any,
+        positive: Conditioning,
+        negative: Conditioning,
+        counterfactual: Counterfactual,
+        cfg: float,
+        strength: float,
+        schedule: str,
+        settings: Settings | None = None,
+    ) -> io.NodeOutput:
+        require_number("cfg", cfg)
+        settings = with_controls(settings, strength, schedule)
+        guider = comfy.samplers.CFGGuider(patch_model(model, counterfactual, settings))
+        guider.set_conds(positive, negative)
+        guider.set_cfg(cfg)
+        return io.NodeOutput(guider, ui=_status(counterfactual, settings))

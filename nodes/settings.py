@@ -1,0 +1,96 @@
+"""TPDSettings, and the everyday controls that go on top of it."""
+
+from dataclasses import replace
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..tpd_core import Settings
+from ..tpd_core.checks import optional_number
+from ..tpd_core.guidance.settings import BOUNDS, METHODS, SCHEDULES
+from .sockets import CATEGORY, SettingsSocket, automatic_number
+
+DEFAULTS = Settings()
+
+
+def control_inputs() -> list[io.Input]:
+    return [
+        io.Float.Input(
+            "strength",
+            default=DEFAULTS.strength,
+            min=0.0,
+            max=100.0,
+            step=0.05,
+            tooltip="How hard the event is pushed. Raise it if the event is missing; lower it if the scene suffers. "
+            "0 is stock sampling, with no extra pass.",
+        ),
+        io.Combo.Input(
+            "schedule",
+            list(SCHEDULES),
+            default=DEFAULTS.schedule,
+            tooltip="standard acts on the first fifth of the steps (1.1 times CFG's model passes). fast also drops "
+            "the negative pass after the first quarter (0.73 times). paper acts on every step (1.5 times).",
+        ),
+        SettingsSocket.Input("settings", optional=True, tooltip="From TPD Settings. Not needed for everyday use."),
+    ]
+
+
+def with_controls(settings: Settings | None, strength: float, schedule: str) -> Settings:
+    return replace(settings or DEFAULTS, strength=strength, schedule=schedule)
+
+
+class TPDSettings(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TPDSettings",
+            display_name="TPD Settings",
+            category=CATEGORY,
+            description="The paper's methods and constants, for experiments.",
+            inputs=[
+                io.Combo.Input(
+                    "method",
+                    list(METHODS),
+                    default=DEFAULTS.method,
+                    tooltip="tpd is the method. cfg is plain sampling, always_add pushes without the projection, "
+                    "and each no_ option leaves one factor out.",
+                ),
+                io.Combo.Input(
+                    "bound",
+                    list(BOUNDS),
+                    default=DEFAULTS.bound,
+                    tooltip="relative sizes the push by the CFG update, so one alpha0 serves any resolution. "
+                    "literal is the paper's, in latent units.",
+                ),
+                io.Float.Input(
+                    "beta",
+                    default=DEFAULTS.beta,
+                    min=0.0,
+                    max=1000.0,
+                    step=0.5,
+                    tooltip="How sharply the push sets in around gamma. At 0 all frames get half of it.",
+                ),
+                io.Float.Input(
+                    "q",
+                    default=DEFAULTS.q,
+                    min=0.0,
+                    max=100.0,
+                    step=0.1,
+                    tooltip="How quickly the push fades over the steps. At 0 it does not fade.",
+                ),
+                automatic_number("alpha0", "The base push, which strength multiplies. Blank is automatic.", False),
+                automatic_number("tpd_until", "The share of steps with the third pass. Blank takes the schedule's."),
+                automatic_number("cfg_until", "The share of steps with the negative pass. Blank takes the schedule's."),
+                automatic_number(
+                    "skip_frames",
+                    "Latent frames at the start that are references, not part of the clip. Blank finds those of "
+                    "VACE and Wan Animate.",
+                ),
+            ],
+            outputs=[SettingsSocket.Output("settings", tooltip="For TPD Apply or TPD Guider.")],
+        )
+
+    @classmethod
+    def execute(cls, method: str, bound: str, beta: float, q: float, **automatic: str | float) -> io.NodeOutput:
+        numbers: dict[str, Any] = {name: optional_number(name, value) for name, value in automatic.items()}
+        return io.NodeOutput(Settings(method=method, bound=bound, beta=beta, q=q, **numbers))

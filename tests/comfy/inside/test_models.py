@@ -1,0 +1,190 @@
+"""Every model family through both nodes."""
+
+import comfy.model_management
+import comfy.sd
+import comfy.supported_models_base
+import comfy.text_encoders.genmo as genmo
+import pytest
+import reference
+import tiny_models
+import torch
+from host import node, outputs
+from rig import ALPHA0, PROMPT, RHO_GAP, Rig, cfg_guider, flat
+
+NAMES = list(tiny_models.KINDS)
+ROUTES = ["guider", "apply"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_rigs_unit_is_the_networks_own(name):
+    rig = Rig(name, steps=3)
+    rig.run(rig.base)
+    raw = []
+    with rig.base.model.diffusion_model.register_forward_hook(
+        lambda *call: raw.append(call[2][0] if name == "ltx2" else call[2])
+    ):
+        text, early = rig.alone(rig.positive), rig.alone(rig.encode(rig.early))
+    for step, call in enumerate(rig.calls):
+        expected = rig.unit(float(call.sigma)) * (raw[step] - raw[step + 3])
+        torch.testing.assert_close(rig.video(text[step] - early[step]), expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(("bound", "alpha0"), [("relative", ALPHA0), ("literal", 300)])
+def test_each_step_matches_the_reference(name, route, bound, alpha0):
+    rig = Rig(name)
+    rig.run_route(route, bound=bound, alpha0=alpha0)
+    assert rig.passes == 15
+    rig.check(bound=bound, alpha=alpha0 * RHO_GAP)
+
+
+@pytest.mark.parametrize("method", ["always_add", "no_frame", "no_step", "no_rho"])
+def test_the_other_methods(method):
+    rig = Rig("mochi")
+    rig.run_route("guider", method=method, strength=2.0, beta=4.0, q=2.0)
+    rig.check(method=method, beta=4, q=2, alpha=2 * ALPHA0 * (1 if method == "no_rho" else RHO_GAP))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("cfg", [4.0, 1.0])
+def test_strength_zero_is_stock_to_the_bit(name, route, cfg):
+    rig = Rig(name, cfg=cfg, steps=3)
+    stock, stock_passes = rig.run_route("stock"), rig.passes
+    assert all(map(torch.equal, flat(rig.run_route(route, strength=0.0, schedule="fast")), flat(stock)))
+    assert rig.passes == stock_passes == (3 if cfg == 1 else 6)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(
+    ("cfg", "steps", "schedule", "passes"),
+    [(4, 20, "paper", 60), (4, 20, "standard", 44), (4, 20, "fast", 29), (1, 4, "standard", 6), (1, 8, "fast", 10)],
+)
+def test_model_passes(route, cfg, steps, schedule, passes):
+    rig = Rig("wan21", cfg=cfg, steps=steps)
+    rig.run_route(route, schedule=schedule)
+    assert rig.passes == passes
+
+
+@pytest.mark.parametrize("name", ["wan21", "cogvideox", "ltx2"])
+def test_standard_acts_in_its_window_with_the_gain_for_its_drop(name):
+    rig = Rig(name, steps=10)
+    rig.run_route("apply", schedule="standard")
+    levels = rig.sigmas / (1 + rig.sigmas) if name == "cogvideox" else rig.sigmas
+    rig.check(window=2, alpha=ALPHA0 * RHO_GAP * reference.window_gain(levels, 2))
+
+
+def test_mochis_linear_quadratic_sigmas_get_the_largest_gain():
+    rig = Rig("mochi")
+    rig.sigmas = node("BasicScheduler", model=rig.base, scheduler="linear_quadratic", steps=10, denoise=1.0)
+    rig.run(rig.apply(schedule="standard"))
+    rig.check(window=2, alpha=ALPHA0 * RHO_GAP * 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "negative", "cfg"),
+    [("wan21", "blurry", 1.0), ("hunyuan", None, 1.0), ("ltx2", PROMPT, 1.0), ("ltx2", PROMPT, 3.0)],
+)
+def test_without_a_cfg_update_the_bound_still_has_a_reference(name, negative, cfg):
+    rig = Rig(name, negative, cfg)
+    if name == "hunyuan":
+        rig.shape = lambda c: node("FluxGuidance", conditioning=c, guidance=2.5)
+    rig.run(rig.apply())
+    rig.check()
+
+
+@pytest.mark.parametrize("name", ["wan21", "hunyuan", "ltx2"])
+@pytest.mark.parametrize("settings", [{}, {"bound": "literal", "alpha0": ""}])
+def test_a_batch_of_two_equals_two_single_runs(name, settings):
+    rig = Rig(name, steps=3)
+    model = rig.apply(**settings)
+    both = flat(rig.run(model, latent={**tiny_models.latent(name, batch=2), "batch_index": [0, 1]}))
+    noise = node("RandomNoise", noise_seed=1).generate_noise(
+        {**tiny_models.latent(name, batch=2), "batch_index": [0, 1]}
+    )
+    for item in range(2):
+        source = type("Noise", (), {"seed": 1, "generate_noise": lambda *_, item=item: noise[item : item + 1]})()
+        torch.testing.assert_close(
+            flat(rig.run(model, noise=source)), [x[item : item + 1] for x in both], atol=2e-3, rtol=2e-3
+        )
+
+
+@pytest.mark.parametrize("schedule", ["standard", "fast", "paper"])
+@pytest.mark.parametrize("cut", [1, 5])
+def test_a_split_run_equals_the_whole_one(schedule, cut):
+    rig = Rig("wan22", steps=10)
+    model = rig.apply(schedule=schedule)
+    whole, whole_passes = rig.run(model), rig.passes
+    first, first_passes = rig.run(model, sigmas=rig.sigmas[: cut + 1]), rig.passes
+    second = rig.run(model, sigmas=rig.sigmas[cut:], latent=first, noise=node("DisableNoise"))
+    assert first_passes + rig.passes == whole_passes
+    torch.testing.assert_close(second["samples"], whole["samples"], atol=2e-3, rtol=2e-3)
+
+
+def test_wan_22s_stock_second_stage_makes_no_third_pass():
+    rig = Rig("wan21", cfg=3.5)
+    latent, passes = rig.latent, []
+    for seed, (noise, leftover, start, end) in enumerate(
+        [("enable", "enable", 0, 10), ("disable", "disable", 10, 10000)]
+    ):
+        model = node(
+            "ModelSamplingSD3", model=rig.apply(tiny_models.model("wan21", seed), schedule="standard"), shift=5.0
+        )
+        latent = node(
+            "KSamplerAdvanced",
+            **{"model": rig.watched(model), "positive": rig.positive, "negative": rig.negative, "latent_image": latent},
+            **{"noise_seed": 1, "steps": 20, "cfg": 3.5, "sampler_name": "euler", "scheduler": "simple"},
+            **{"add_noise": noise, "return_with_leftover_noise": leftover, "start_at_step": start, "end_at_step": end},
+        )
+        passes.append(rig.passes)
+    assert passes == [24, 20]
+
+
+def test_ltx_2s_upscale_stage_makes_no_third_pass():
+    rig = Rig("ltx2", PROMPT, 1.0)
+    rig.run(rig.apply(schedule="standard"), sigmas=torch.tensor([0.909375, 0.725, 0.421875, 0]))
+    assert rig.passes == 3
+
+
+def test_one_patched_model_survives_a_change_of_size_and_an_interruption():
+    rig = Rig("wan21")
+    model = rig.apply(schedule="fast", bound="literal", alpha0="")
+    guider = cfg_guider(model, rig.positive, rig.negative, 4.0)
+    expected = rig.run_guider(guider)["samples"]
+    rig.run_guider(guider, latent=tiny_models.latent("wan21", frames=9, side=6))
+    for calls_left in (1, 4):  # inside the window, and where fast has lowered cfg
+
+        def interrupt(*_):
+            nonlocal calls_left
+            calls_left -= 1
+            if calls_left == 0:
+                raise comfy.model_management.InterruptProcessingException
+
+        hook = rig.base.model.diffusion_model.register_forward_hook(interrupt)
+        with hook, pytest.raises(comfy.model_management.InterruptProcessingException):
+            rig.run_guider(guider)
+        assert torch.equal(rig.run_guider(guider)["samples"], expected)
+
+
+def test_a_real_t5_clip():
+    config = {"d_model": tiny_models.TEXT, "d_ff": 32, "d_kv": 8, "num_heads": 2, "num_layers": 1}
+    target = comfy.supported_models_base.ClipTarget(genmo.MochiT5Tokenizer, genmo.mochi_te())
+    clip = comfy.sd.CLIP(target, model_options={"t5xxl_model_config": config, "dtype": torch.float32})
+    tiny_models.fill(clip.cond_stage_model)
+    rig = Rig("mochi", clip=clip, prompt="(a calm bay:1.2) where a storm rolls in, cinematic")
+    assert torch.equal(rig.positive[0][0], rig.encode(rig.prompt)[0][0])
+    rig.run_route("apply")
+    rig.check()
+
+
+def test_the_miniature_goes_through_stock_vae_nodes():
+    *_, vae = outputs("TPDLoadMiniature")
+    pixels = torch.tensor([0.2, 0.4, 0.7]).expand(29, 64, 64, 3)
+    latent = node("VAEEncode", vae=vae, pixels=pixels)
+    assert latent["samples"].shape == (1, 16, 8, 8, 8)
+    for decoded in (
+        node("VAEDecode", vae=vae, samples=latent),
+        node("VAEDecodeTiled", vae=vae, samples=latent, tile_size=512),
+    ):
+        torch.testing.assert_close(decoded, pixels, atol=0.03, rtol=0)
