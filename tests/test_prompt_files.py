@@ -40,6 +40,7 @@ def run(tmp_path, capsys):
     [
         ("p.txt", f"{CAFE}\n{FOX}"),
         ("p.TXT", f"\ufeff\r\n {CAFE} \r\n\r\n{FOX}\r\n"),
+        ("p.txt", f"{CAFE}\n{FOX}".replace(" ", "\u00a0").replace("é", "e\u0301")),
         ("p", f"{CAFE}\r{FOX}\r"),
         ("p.csv", f"Prompt\n{CAFE}\n{FOX}\n"),
         ("p.csv", f'\ufeffid,PROMPT\r\n1,{CAFE}\r\n,\r\n2, "{FOX}",\r\n'),

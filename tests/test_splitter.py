@@ -50,6 +50,7 @@ def lines(name):
             "A lake. A deer walks in. It has antlers. The sky is pink.",
             "A lake. The sky is pink. > A deer walks in. It has antlers",
         ),
+        ("a calm bay\r\nwhere a storm\r\nrolls in", "a calm bay > a storm\r\nrolls in"),
         ("A CALM BAY WHERE A STORM ROLLS IN", "A CALM BAY > A STORM ROLLS IN"),
     ],
 )

@@ -8,7 +8,7 @@ from numbers import Real
 def require_number(name: str, value: object, low: float = 0, high: float = math.inf) -> None:
     if (
         isinstance(value, bool)
-        or not isinstance(value, Real)
+        or not isinstance(value, float | Real)
         or not (math.isfinite(value) and low <= float(value) <= high)
     ):
         span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"

@@ -1,6 +1,7 @@
 """Makes a Plan. For each part, a hand-set value comes first, then the prompt's own marks, the LLM, and the default."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -64,9 +65,8 @@ def open_chat(llm: str | None, model: str | None, check_cancel: Callable[[], Non
 
 
 def make_plan(request: Request, chat: Chat | None) -> Plan:
-    parts = _with_hand_clauses(
-        split(request.prompt.strip()), (request.early or "").strip(), (request.event or "").strip()
-    )
+    prompt, early, event = map(_tidy, (request.prompt, request.early, request.event))
+    parts = _with_hand_clauses(split(prompt), early, event)
     temperatures = []
     if chat and not parts.events and parts.source != "hand":
         clauses = ask_clauses(chat, parts.prompt)
@@ -77,30 +77,32 @@ def make_plan(request: Request, chat: Chat | None) -> Plan:
             early = ", ".join([clauses.value.early, *missing_style(parts.prompt, clauses.value.early)])
             parts = Split(parts.prompt, early, clauses.value.events, "llm")
 
+    count = len(parts.events)
+    given = [request.gamma, request.rho_early, request.rho_late]
+    sources = ["hand"] * len(given)
+    if parts.onsets and request.gamma is None:
+        given[0], sources[0] = parts.onsets[0], "timestamps"
     # With no estimate, the scene and each event get equal shares of the clip.
-    estimate, estimate_source = PAPER_TRIPLE._replace(gamma=1 / (len(parts.events) + 1)), "default"
-    known = {"gamma": (parts.onsets[0], "timestamps")} if parts.onsets else {}
-    known |= {name: (value, "hand") for name in Triple._fields if (value := getattr(request, name)) is not None}
-    if chat and parts.events and len(known) < len(Triple._fields):
+    estimate, estimate_source = (1 / (count + 1), *PAPER_TRIPLE[1:]), "default"
+    if chat and count and None in given:
         triple = ask_triple(chat, parts.prompt, parts.early)
         temperatures.append(triple.temperature)
         estimate, estimate_source = (triple.value, "llm") if triple.value else (PAPER_TRIPLE, "fallback")
-    values, sources = zip(
-        *(known.get(name, (value, estimate_source)) for name, value in estimate._asdict().items()), strict=True
-    )
-    gamma, rho_early, rho_late = map(float, values)
-    count = len(parts.events)
-    onsets = parts.onsets if sources[0] == "timestamps" else [gamma + (1 - gamma) * i / count for i in range(count)]
-    return Plan(
-        parts.prompt,
-        parts.early,
-        rho_early,
-        tuple(Event(text, onset, rho_late) for text, onset in zip(parts.events, onsets or (), strict=True)),
-        Sources(parts.source, *sources),
-        LLMRecord(chat.endpoint.name, chat.model, None if None in temperatures else 0)
-        if chat and temperatures
-        else None,
-    )
+    gamma, rho_early, rho_late = [float(estimate[i] if value is None else value) for i, value in enumerate(given)]
+    sources = [estimate_source if value is None else sources[i] for i, value in enumerate(given)]
+
+    timed = parts.onsets if sources[0] == "timestamps" else None
+    onsets = timed or [gamma + (1 - gamma) * i / count for i in range(count)]
+    events = tuple(Event(text, onset, rho_late) for text, onset in zip(parts.events, onsets, strict=True))
+    record = None
+    if chat and temperatures:
+        record = LLMRecord(chat.endpoint.name, chat.model, None if None in temperatures else 0)
+    return Plan(parts.prompt, parts.early, rho_early, events, Sources(parts.source, *sources), record)
+
+
+def _tidy(text: str | None) -> str:
+    """Pasted text has no-break spaces and loose accents that look the same as typed ones."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").strip() if text else ""
 
 
 def _with_hand_clauses(found: Split, early: str, event: str) -> Split:

@@ -1,7 +1,7 @@
 """The Plan: a prompt's clauses and numbers, and where each came from."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from ..checks import require_number
@@ -88,12 +88,20 @@ class Plan:
         if self.llm:
             note = "" if self.llm.temperature == 0 else ", which rejected temperature 0 and ran at its own"
             lines.append(f"LLM: {self.llm.model} at {self.llm.endpoint}{note}")
-        if "fallback" in asdict(source).values():
+        if "fallback" in vars(source).values():
             lines.append("FALLBACK: the LLM's reply was unreadable twice. The values marked fallback are not its own.")
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
+        # Not asdict, whose deep copies would take longer than making the plan did.
+        events, llm = [vars(event).copy() for event in self.events], self.llm and vars(self.llm).copy()
+        return {
+            "format_version": FORMAT_VERSION,
+            **vars(self),
+            "events": events,
+            "sources": vars(self.sources).copy(),
+            "llm": llm,
+        }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Plan":

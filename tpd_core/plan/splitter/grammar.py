@@ -149,6 +149,13 @@ def find_clause(words: list[str]) -> Clause | None:
     previous = ""
     one_thing = False  # after "a ...", a word in -s cannot be the plural end of that noun phrase
     for index, word in enumerate(words[:_MAX_SUBJECT_WORDS]):
+        if word in _BEFORE_NOUNS and word not in lex.VERBS:  # a third of all words, and never a verb
+            if word in lex.SINGULAR_DETERMINERS:
+                one_thing = previous not in lex.PREPOSITIONS or one_thing
+            elif word in _NEW_NOUN_PHRASE:
+                one_thing = False
+            previous = word
+            continue
         if word in lex.SUBORDINATORS and index:
             break
         found = inflection(word)
@@ -161,9 +168,7 @@ def find_clause(words: list[str]) -> Clause | None:
                 past = past or (_clause(words, index, *found) if _is_finite_past(word, previous, after) else None)
             elif found[1] is not Form.GERUND and _agrees(word, found, previous, after, one_thing, words[:index]):
                 return _clause(words, index, *found)
-        if word in lex.SINGULAR_DETERMINERS:
-            one_thing = previous not in lex.PREPOSITIONS or one_thing
-        elif word in _NEW_NOUN_PHRASE or (found and found[1] is Form.GERUND and previous not in _BEFORE_NOUNS):
+        if word in _NEW_NOUN_PHRASE or (found and found[1] is Form.GERUND and previous not in _BEFORE_NOUNS):
             one_thing = False
         previous = previous if is_adverb(word) else word
     return past

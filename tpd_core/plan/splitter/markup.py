@@ -15,6 +15,7 @@ _RANGE = rf"(?P<start>{_TIME})(?:{_UNIT})?(?: ?(?:-|–|—|~|to) ?(?P<end>{_TIM
 _STAMP = re.compile(
     rf"(?:(?P<open>[\[(]) ?|(?<![\w:.-])){_RANGE}(?(open) ?[\])] ?[:–-]?|(?: ?[:：]|(?= )))", re.IGNORECASE
 )
+_MIGHT_BE_TIME = re.compile(r"\d ?[sS秒:\]]")
 _LINE_START = re.compile(r"(?:^|[\n.;。])[ \t*•-]*(?:at )?$", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<!\S)(?:(?:step|scene|shot|part) (\d{1,3})[:.)]|\(?(\d{1,3})[.)](?!\d))", re.IGNORECASE)
 _BAR = re.compile(rf"\{{[^{{}}]*\}}|<[^<>]*>|\[[^][]*\]|(?P<brackets>{BRACKETS})|(?P<bar>[|｜])")
@@ -40,7 +41,7 @@ def split_marked(prompt: str) -> Split | None:
 def _timestamps(prompt: str) -> list[re.Match[str]]:
     """Times in brackets or at the start of a line, but not "80s style", "16:9" or "(2)"."""
     stamps = []
-    for match in _STAMP.finditer(prompt) if re.search(r"\d", prompt) else ():
+    for match in _STAMP.finditer(prompt) if _MIGHT_BE_TIME.search(prompt) else ():
         is_time = re.search(r"[s秒]|\d:\d\d", match[0], re.IGNORECASE) or (match["open"] == "[" and match["end"])
         is_label = match["open"] or (
             (match["end"] or match[0][-1] in ":：" or ":" in match["start"])

@@ -30,17 +30,16 @@ _CUT = re.compile(
     rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?(?:(?:just|right|only|shortly|soon) )?"
     rf"(?:(?P<then>{_THEN})|(?P<link>where|when|until|till|before|after|followed by|that|which))(?![\w-]))"
     rf"|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<arrow>-{{1,3}}>|→)"
-    r"|(?P<stop>[!?\n。！？…]|\.(?![^\W_])|(?<=[a-z]{2})\.(?=(?-i:[A-Z])))"
-    r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))",
-    re.IGNORECASE,
+    r"|(?P<stop>[!?。！？…]|\.(?![^\W_])|\Z)|(?P<dot>(?<=[a-z]{2})\.)|(?P<newline>\n)"
+    r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))"
 )
 # These order events only at the start of a phrase: "finally, it lands", but not "a climber finally rests".
 _OPENER = re.compile(
-    r"\s*(?P<and>(?:and|but)\s+)?"
+    r"(?P<and>(?:and|but)\s+)?"
     r"(?P<then>(?:finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately)\b(?!-)"
-    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?\s*",
-    re.IGNORECASE,
+    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?\s*"
 )
+_OPENING_WORDS = ("and", "but", "fin", "eve", "la", "sub", "abr", "soon", "at ", "ult", "next", "in the e")
 
 
 @dataclass(frozen=True)
@@ -72,49 +71,40 @@ class Piece:
 
     def absorb(self, following: "Piece", text: str) -> None:
         self.end = following.end
-        self.read(text)
-
-    def read(self, text: str) -> None:
         self.words = words_of(text[self.start : self.end])
         self.clause = find_clause(self.words)
         self.style = is_style(self.words, self.clause)
 
 
 def cut(text: str, at_connectives: bool = True) -> list[Piece]:
+    lowered = text.replace("İ", "I").lower()  # the one letter that would grow, and shift every position
     pieces: list[Piece] = []
     position, lead, mark, link, after_and = 0, None, ".", "", False
-
-    def close(end: int) -> None:
-        nonlocal lead, mark, link, after_and
-        opener = _OPENER.match(text, position, end)
-        assert opener
-        start = opener.end()
-        if opener["and"] or opener["then"]:
-            lead = end - len(text[position:end].lstrip()) if lead is None else lead
-            link = "then" if opener["then"] else link
-            after_and = after_and or bool(opener["and"])
-        piece = Piece(
-            start if lead is None else lead, start, start + len(text[start:end].rstrip()), mark, link, after_and
-        )
-        piece.read(text)
-        if piece.words:
-            pieces.append(piece)
-            lead, mark, link, after_and = None, "", "", False
-
-    for match in _CUT.finditer(text):
-        kind = match.lastgroup
+    for match in _CUT.finditer(lowered):
+        kind, (end, after) = match.lastgroup, match.span()
         if kind in ("uncuttable", "look_alike") or (kind in ("then", "link", "arrow") and not at_connectives):
             continue
-        close(match.start())
-        position = match.end()
-        if kind in ("stop", "pause"):
-            if lead is None:
-                mark = "." if kind == "stop" else mark or ","
-        else:
-            lead = match.start() if lead is None else lead
-            after_and = after_and or match[0][:4].lower() in ("and ", "but ")
-            link = "then" if kind != "link" or link == "then" else match["link"].lower()
-    close(len(text))
+        if kind == "dot" and not text[after].isupper():
+            continue  # as in a file's name
+        phrase = lowered[position:end].lstrip()
+        if phrase.startswith(_OPENING_WORDS) and (opener := _OPENER.match(phrase)) and opener[0]:
+            lead = end - len(phrase) if lead is None else lead
+            link = "then" if opener["then"] else link
+            after_and = after_and or bool(opener["and"])
+            phrase = phrase[opener.end() :]
+        if phrase and (words := words_of(phrase)):
+            start, clause = end - len(phrase), find_clause(words)
+            span = (start if lead is None else lead, start, start + len(phrase.rstrip()))
+            pieces.append(Piece(*span, mark, link, after_and, words, clause, is_style(words, clause)))
+            lead, mark, link, after_and = None, "", "", False
+        position = after
+        if kind in ("then", "link", "arrow"):
+            lead = end if lead is None else lead
+            after_and = after_and or match[0].startswith(("and ", "but "))
+            link = match["link"] if kind == "link" and link != "then" else "then"
+        elif lead is None:
+            is_wrapped_line = kind == "newline" and text[after : after + 8].lstrip()[:1].islower()
+            mark = mark or "," if kind == "pause" or is_wrapped_line else "."
     return pieces
 
 

@@ -19,6 +19,8 @@ from .style import is_style, mentions_style, words_of
 
 # Prompts longer than this dwell on small gestures, so a sentence there needs more than a verb to be an event.
 _DESCRIPTION_WORDS = 60
+_NOT_SUBJECTS = lex.SUBORDINATORS | lex.PREPOSITIONS
+_SUBJECT_STARTS = lex.DETERMINERS | lex.SUBJECT_PRONOUNS
 
 
 def split_prose(prompt: str) -> Split:
@@ -162,15 +164,15 @@ class _Reader:
     def _stands_as_event(self, piece: Piece, first: Piece) -> bool:
         """A new sentence, or a clause after a scene with no verb: "a calm bay, a storm rolls in"."""
         clause = piece.clause
-        if not (clause and clause.has_subject) or piece.words[0] in lex.SUBORDINATORS | lex.PREPOSITIONS:
+        if not (clause and clause.has_subject) or piece.words[0] in _NOT_SUBJECTS:
             return False
         if piece is not first:
             # "In a kitchen, a chef drops a plate" is one clause, unless an earlier sentence set the scene.
             opener = first.words[0]
-            only_opens = first.link or not (is_content(opener) or opener in lex.DETERMINERS | lex.ADJECTIVES)
+            only_opens = first.link or not (is_content(opener) or opener in lex.DETERMINERS or opener in lex.ADJECTIVES)
             if (only_opens or first.style) and first is self.pieces[0] and self._scene_words <= set(first.words):
                 return False
-            if piece.words[0] not in lex.DETERMINERS | lex.SUBJECT_PRONOUNS:
+            if piece.words[0] not in _SUBJECT_STARTS:
                 return False
         if not lex.ORDERING_ADVERBS.isdisjoint(clause.subject):
             return not clause.is_state

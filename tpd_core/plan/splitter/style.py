@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from . import lexicon as lex
 from .grammar import Clause, find_clause
@@ -32,6 +33,7 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(re.sub(r":[\d.]+\)", ")", text.lower()) if ":" in text else text.lower())
 
 
+@lru_cache(maxsize=1 << 14)
 def _is_style_word(word: str) -> bool:
     return word in lex.STYLE_WORDS or (not word.isalpha() and _TECHNICAL.match(word) is not None)
 
