@@ -255,7 +255,7 @@ CACHES = {
 )
 def test_a_cache_stays_out_of_the_window_and_works_after_it(name, cache, schedule):
     pipe, settings = tiny_pipelines.build(name), Settings(schedule=schedule, tpd_until=0.3)
-    fresh = guided_steps(pipe, settings, steps=10)
+    fresh = guided_steps(tiny_pipelines.build(name), settings, steps=10)
     pipe.transformer.enable_cache(CACHES[cache](pipe))
     cached = guided_steps(pipe, settings, steps=10)
     torch.testing.assert_close(cached[:3], fresh[:3])

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tpd_core import decompose
-from tpd_core.llm import Chat, LLMError
+from tpd_core.llm import LLMError
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 pytestmark = pytest.mark.real_model
 
 
@@ -46,19 +46,18 @@ def endpoint(port, own_home):
     (own_home / "endpoints.ini").write_text(f"[real]\nurl = http://127.0.0.1:{port}/v1\nmodel = {MODEL}\ntimeout = 400")
 
 
-def test_a_real_reply_is_read_and_cached(own_home):
-    with Chat("real") as chat:
-        answer = chat.ask("Answer briefly.", "What is the capital of France?", lambda reply: reply or None, "")
-    assert "Paris" in answer.value and len(list(own_home.glob("cache/**/*.json"))) == 1
-
-
-@pytest.mark.parametrize("prompt", ["a calm bay where a storm rolls in", "a leaf turning from green to red"])
-def test_a_plan_is_the_models_own_or_marked_as_fallback(prompt):
-    # A model this small seldom follows the format. Either outcome must be reported as what it is.
-    plan = decompose(prompt, llm="real")
+def test_a_real_model_gives_the_triple_and_it_is_cached(own_home):
+    plan = decompose("a calm bay where a storm rolls in", llm="real")
     print(f"\n{plan.describe()}")
-    assert plan.llm.model == MODEL
-    assert (plan.sources.gamma if plan.events else plan.sources.clauses) in ("llm", "fallback")
+    assert (plan.sources.gamma, plan.llm.model) == ("llm", MODEL) and plan.rho_early > plan.rho_late
+    assert len(list(own_home.glob("cache/**/*.json"))) == 1
+
+
+def test_its_clauses_are_usable_or_marked_as_fallback():
+    # A model this small tends to give the whole prompt as the scene, which must not pass for a split.
+    plan = decompose("a leaf turning from green to red", llm="real")
+    print(f"\n{plan.describe()}")
+    assert plan.early != plan.prompt if plan.events else plan.sources.clauses in ("llm", "fallback")
 
 
 def test_an_unknown_model_is_an_error():

@@ -18,8 +18,8 @@ NOISE_FLOOR = 0.02
 # Calibrated on the miniature; docs/miniature.md has the sweeps.
 DEFAULT_ALPHA0 = 2.5
 ORDINARY_CFG = 3.0
-LITERAL_ALPHA0 = 2.5
-ALWAYS_ADD_ALPHA0 = 2.5
+LITERAL_ALPHA0 = 1.0
+ALWAYS_ADD_ALPHA0 = 0.5
 
 
 def frame_dot(left: Tensor, right: Tensor) -> Tensor:

@@ -75,6 +75,7 @@ class Clause:
     lemma: str
     form: Form
     rest: list[str]
+    is_passive: bool = False
 
     @property
     def has_subject(self) -> bool:
@@ -216,8 +217,13 @@ def _clause(words: list[str], index: int, lemma: str, form: Form) -> Clause:
     clause = Clause(words[:index], lemma, form, words[index + 1 :])
     if lemma == "be":
         place = 1 if clause.rest and is_adverb(clause.rest[0]) else 0
-        if len(clause.rest) > place and (main := inflection(clause.rest[place])):
-            full = Clause(clause.subject, main[0], form, clause.rest[place + 1 :])
+        participle = clause.rest[place] if len(clause.rest) > place else ""
+        main = inflection(participle)
+        clause.is_passive = participle.endswith("ed") or (
+            main is not None and main[1] in (Form.PAST, Form.PLURAL) and main[0] not in lex.ADJECTIVES
+        )
+        if main:
+            full = Clause(clause.subject, main[0], form, clause.rest[place + 1 :], clause.is_passive)
             is_scenery = "there" in clause.subject or (main[0] in lex.SCENERY_VERBS and main[1] is not Form.GERUND)
             if not is_scenery and ("by" in full.rest[:3] or full.reaches_goal or main[0] in lex.UNMISTAKABLE_VERBS):
                 return full

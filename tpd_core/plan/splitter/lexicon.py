@@ -24,6 +24,8 @@ ACTIVITY_VERBS = words("""
     sparkle speak spin stare stream stretch stroll study surf sway swim swirl talk teach travel trickle trot twinkle
     twirl wade wag wait walk wander watch weave wind work write
 """)
+RESULT_VERBS = words("cause create form make produce")
+RESTING_VERBS = words("bask gaze graze listen lounge read relax sleep stare wait watch")
 # Trace a line or an expression even with a goal: "stares into the fire", "winds up the hill".
 GOALLESS_VERBS = words("extend fade flow gaze peek peer reach rise smile stare stretch wind")
 # Leave the world changed.
@@ -43,10 +45,10 @@ UNMISTAKABLE_VERBS = (BREAKING_VERBS - {"begin", "start", "scatter", "pop"}) | w
 ACTION_VERBS = words("""
     accelerate accept adjust advance aim apply arrange ascend assemble attach attack bake balance bang bark bat beat
     bend bite blast blink bloom blossom blush boil bolt bounce bow box brake breathe brew brighten bring brush buckle
-    build bump bury call carve celebrate charge chase check cheer chew chop churn clap clean clear click climb coil
-    collect color colour comb connect cool count cover creep cross crouch crowd crumple crush cry cut dart dash deflate
-    deliver descend destroy devour dig dim dip discover disperse do dodge drag drain draw dribble drink drizzle dry
-    duck dump dunk eat embrace empty engulf erase examine exhale expand extend fade fall feed fetch fight fill find
+    build bump bury call carve cause celebrate charge chase check cheer chew chop churn clap clean clear click climb
+    coil collect color colour comb connect cool count cover creep cross crouch crowd crumple crush cry cut dart dash
+    deflate deliver descend destroy devour dig dim dip discover disperse do dodge drag drain draw dribble drink drizzle
+    dry duck dump dunk eat embrace empty engulf erase examine exhale expand extend fade fall feed fetch fight fill find
     finish fire fix flare flash flatten flee flick fling flip fold follow form frown fry garnish gather get give glance
     grasp grate greet grin grind grip growl gush halt hammer hand harden head heat hide hoist honk hop howl hug hurl
     increase inflate inhale insert inspect iron jam juggle kick kiss knead kneel knock lay leave lick lift light load
@@ -70,12 +72,12 @@ IRREGULAR_PAST = dict(
     pair.split(":")
     for pair in words("""
         ate:eat became:become began:begin bent:bend bit:bite blew:blow blown:blow broke:break broken:break
-        brought:bring built:build came:come caught:catch crept:creep drank:drink drew:draw drove:drive dug:dig
-        eaten:eat fed:feed fell:fall fled:flee flew:fly found:find froze:freeze gave:give got:get grew:grow had:have
-        held:hold hid:hide hung:hang knelt:kneel leapt:leap made:make met:meet ran:run rang:ring rode:ride sang:sing
-        sank:sink sat:sit saw:see shook:shake slept:sleep slid:slide spun:spin stole:steal stood:stand struck:strike
-        swam:swim swept:sweep swung:swing taken:take threw:throw thrown:throw took:take tore:tear torn:tear was:be
-        went:go were:be woke:wake wore:wear wrote:write
+        brought:bring built:build came:come caught:catch crept:creep drank:drink drawn:draw drew:draw drove:drive
+        dug:dig eaten:eat fed:feed fell:fall fled:flee flew:fly found:find froze:freeze gave:give got:get grew:grow
+        had:have held:hold hid:hide hung:hang knelt:kneel leapt:leap made:make met:meet ran:run rang:ring rode:ride
+        sang:sing sank:sink sat:sit saw:see shook:shake slept:sleep slid:slide spun:spin stole:steal stood:stand
+        struck:strike swam:swim swept:sweep swung:swing taken:take threw:throw thrown:throw took:take tore:tear
+        torn:tear was:be went:go were:be woke:wake wore:wear wound:wind wrote:write
     """)
 )
 # Verbs that prompts use as nouns at least as often: "city lights", "ocean waves".
@@ -114,13 +116,13 @@ HABIT_ADVERBS = words("always usually often never sometimes once forever rarely 
 ORDERING_ADVERBS = words("finally eventually later soon")
 ADVERBS = HABIT_ADVERBS | ORDERING_ADVERBS | words("again also just now still even first together almost then very too")
 ADJECTIVES = words("""
-    ancient autumn bare big black blue bright broken brown busy calm clean clear cold colored cosy cozy crisp cute dark
-    deep delicate dense distant dry dusty elderly elegant empty fallen fast fat fierce fluffy foggy fresh frozen furry
-    gentle giant golden gray green grey happy heavy high hot huge icy intricate juicy large little lone lonely long
-    loud lovely low lush massive misty modern mysterious narrow natural neon new old orange pale pink plush precise
-    purple quiet red rich rocky rough round rustic rusty sad sandy serene sharp shiny short silent silver sleek slow
-    small smooth snowy soft strong sudden sunny swift tall thick thin tiny tired tropical vast vibrant violent warm wet
-    white wide wild wooden yellow young
+    ancient autumn bare big bigger black blue bright broken brown busy calm clean clear cold colored cosy cozy crisp
+    cute dark deep delicate dense distant dry dusty elderly elegant empty fallen fast fat fierce fluffy foggy fresh
+    frozen furry gentle giant golden gray green grey happy heavy high hot huge icy intricate juicy large larger little
+    lone lonely long loud lovely low lush massive misty modern mysterious narrow natural neon new old orange pale pink
+    plush precise purple quiet red rich rocky rough round rustic rusty sad sandy second serene sharp shiny short silent
+    silver sleek slow small smaller smooth snowy soft strong sudden sunny swift tall thick thin third tiny tired
+    tropical vast vibrant violent warm wet white wide wild wooden yellow young
 """)
 NOT_ADVERBS = words("family butterfly dragonfly firefly fly lily belly jelly assembly rally gully trolly holly italy")
 TIME_NOUNS = words("moment time day days night era age instant hour season year")

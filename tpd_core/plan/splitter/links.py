@@ -3,15 +3,18 @@
 from . import lexicon as lex
 from .grammar import Clause, Form, after_last_and, find_next_action, inflection, is_participle
 from .pieces import Piece
+from .series import Series
 
 
-def starts_event(piece: Piece, previous: Piece, action: Clause | None) -> bool:
-    """`action` is the last verb before the connective, if its sentence has one."""
+def starts_event(piece: Piece, previous: Piece, series: Series) -> bool:
+    action = series.action
     match piece.link:
         case "where":
             return happens_there(piece)
         case "followed by":
             return _follows_in_time(piece, previous, action)
+        case "that" | "which" if action and series.leads_to_then(piece):
+            return piece.clause is not None and not piece.clause.has_subject and piece.clause.lemma in lex.CHANGE_VERBS
         case "that" | "which":
             return action is None and _breaks(piece)
         case "before" if (verb := inflection(piece.words[0])) and verb[1] is Form.GERUND:
@@ -20,8 +23,12 @@ def starts_event(piece: Piece, previous: Piece, action: Clause | None) -> bool:
         case "before" if not _is_under_way(previous, action):
             # "a calm sea before a storm hits" tells a story; "a factory before the shift starts" tells the time.
             return piece.words[0] in lex.SINGULAR_DETERMINERS and _happens_next(piece.clause, action)
+        case "when" if previous.link == "then":
+            return False  # it only says what prompts that event
         case "when" if action is None and previous.words[-1] in lex.TIME_NOUNS:
             return False
+        case "when" if piece.clause and piece.clause.is_same_actor and piece.clause.goes_on:
+            return False  # "smiles when she sings"
         case "until" | "till" if piece.clause and piece.clause.lemma == "be":
             return True
         case "after":
@@ -36,7 +43,7 @@ def happens_there(piece: Piece) -> bool:
         return False
     are_any = clause.form is Form.PLURAL and clause.subject[0] not in lex.COUNTING_WORDS - {"the"}
     is_always_there = clause.head in lex.AMBIENT_SUBJECTS and clause.subject[0] == "the"
-    if clause.goes_on and (are_any or is_always_there):
+    if clause.goes_on and (are_any or is_always_there or clause.lemma in lex.RESTING_VERBS):
         second = find_next_action(after_last_and(piece.words), clause.form)
         return second is not None and second.is_change
     return True

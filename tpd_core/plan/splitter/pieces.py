@@ -37,9 +37,25 @@ _CUT = re.compile(
 _OPENER = re.compile(
     r"(?P<and>(?:and|but)\s+)?"
     r"(?P<then>(?:finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately)\b(?!-)"
-    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?\s*"
+    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?"
+    rf"(?P<after>(?:once|as soon as)(?= ){_BEFORE_SUBJECT})?\s*"
 )
-_OPENING_WORDS = ("and", "but", "fin", "eve", "la", "sub", "abr", "soon", "at ", "ult", "next", "in the e")
+_OPENING_WORDS = (
+    "and",
+    "but",
+    "fin",
+    "eve",
+    "la",
+    "sub",
+    "abr",
+    "soon",
+    "at ",
+    "ult",
+    "next",
+    "in the e",
+    "once",
+    "as s",
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +105,7 @@ def cut(text: str, at_connectives: bool = True) -> list[Piece]:
         phrase = lowered[position:end].lstrip()
         if phrase.startswith(_OPENING_WORDS) and (opener := _OPENER.match(phrase)) and opener[0]:
             lead = end - len(phrase) if lead is None else lead
-            link = "then" if opener["then"] else link
+            link = "then" if opener["then"] else "after" if opener["after"] else link
             after_and = after_and or bool(opener["and"])
             phrase = phrase[opener.end() :]
         if phrase and (words := words_of(phrase)):

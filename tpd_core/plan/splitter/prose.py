@@ -2,19 +2,15 @@
 
 from . import lexicon as lex
 from .grammar import (
-    Clause,
     Form,
-    after_last_and,
-    ends_in_s,
     find_next_action,
     inflection,
-    is_adverb,
     is_content,
-    is_participle,
 )
 from .links import happens_there, starts_event
 from .mending import mend
 from .pieces import SCENE, Piece, Split, assemble, cut
+from .series import Series
 from .style import is_style, mentions_style, words_of
 
 # Prompts longer than this dwell on small gestures, so a sentence there needs more than a verb to be an event.
@@ -90,17 +86,13 @@ class _Reader:
             self._keep(Piece(main.start, main.start, end, ".", words=subject), SCENE)
 
     def _read_in_order(self, sentence: list[Piece], previous: Piece | None) -> None:
-        last_then = max((i for i, piece in enumerate(sentence) if piece.link == "then" and not piece.style), default=-1)
         where = next((i for i, piece in enumerate(sentence) if piece.link == "where" and happens_there(piece)), -1)
-        action = previous.clause if previous else None
-        form = action.form if action else None
-        camera_acts = False
+        series = Series(sentence, previous.clause if previous else None)
         for index, piece in enumerate(sentence):
             following = sentence[index + 1 : index + 5]
-            if previous and piece.link in ("", "then", "before"):
-                _reread(piece, previous, form, index < last_then, camera_acts)
-            clause = piece.clause
-            in_series = form is not None and not piece.link and clause is not None
+            if previous:
+                series.reread(piece, previous)
+            in_series = series.form is not None and not piece.link and piece.clause is not None
             if piece.style or not self._has_scene:
                 is_event = False
             elif piece.link == "then":
@@ -108,50 +100,25 @@ class _Reader:
             elif index < where:
                 is_event = False  # "a factory before the shift starts where ..." is all scene up to there
             elif piece.link:
-                is_event = previous is not None and starts_event(piece, previous, action)
+                is_event = previous is not None and starts_event(piece, previous, series)
             elif in_series and previous:
-                is_event = self._continues_series(piece, previous, following, index < last_then)
+                is_event = series.continues(piece, previous, next(iter(following), None), self._is_description)
             else:
                 is_event = self._stands_as_event(piece, sentence[0])
             if is_event:
                 self._keep_as_event(piece)
-                if in_series and not piece.after_and and index > last_then:
+                if in_series and not piece.after_and and not series.leads_to_then(piece):
                     self._split_closing_and(piece, following)
             else:
                 self._keep(piece, self.events if self._extends_event(piece, previous, following) else SCENE)
-            if clause and (clause.has_subject or not piece.style):
-                camera_acts = piece.style
-            if clause and not piece.style and (is_event or piece.link in ("", "then")):
-                action, form = clause, clause.form
-            elif form is None and index < last_then and sentence[last_then].words[0].endswith("ing"):
-                form = Form.GERUND if any(word.endswith("ing") for word in piece.words[1:]) else None
+            series.note(piece, is_event)
             previous = piece
-
-    def _continues_series(self, piece: Piece, previous: Piece, following: list[Piece], leads_to_then: bool) -> bool:
-        clause = piece.clause
-        assert clause
-        if self._is_description and not leads_to_then:
-            return clause.is_same_actor and clause.is_change and piece.after_and and previous.owner != SCENE
-        if leads_to_then or previous.link == "then":
-            if clause.is_same_actor:
-                return clause.lemma not in ("have", "wear")
-            is_known_thing = clause.subject[0] == "the" and clause.head not in lex.AMBIENT_SUBJECTS
-            is_done_to = clause.lemma == "be" and any(map(is_participle, clause.rest[:1]))
-            is_action = is_done_to or (not clause.is_state and (is_known_thing or clause.has_object))
-            return clause.form is not Form.PAST and (is_action or not clause.is_background)
-        if clause.is_change or not clause.is_same_actor or clause.is_state:
-            return clause.is_change
-        if previous.owner != SCENE:
-            return True
-        # "A gorilla grunts, waits, and walks off": what comes next decides whether the row is a series.
-        rest = following[0].words if following and not following[0].link else after_last_and(piece.words)
-        last = find_next_action(rest, clause.form)
-        return last is not None and not last.is_state and not (last.is_background and clause.is_background)
 
     def _split_closing_and(self, piece: Piece, following: list[Piece]) -> None:
         """In "stops, sniffs the air and runs off", the last action has no comma before it."""
         assert piece.clause
-        if following and (following[0].after_and or find_next_action(following[0].words, piece.clause.form)):
+        goes_on = following and (following[0].after_and or find_next_action(following[0].words, piece.clause.form))
+        if goes_on or piece.clause.has_subject:
             return
         at = self._text.rfind(" and ", piece.start, piece.end)
         if at < 0 or ")" in self._text[at : piece.end]:
@@ -224,32 +191,13 @@ def _time_order(first: Piece, second: Piece) -> tuple[Piece, Piece] | None:
         earlier, later = second, first
     else:
         return None
-    if second.style or not later.clause or later.clause.is_state or (second.link and later.clause.is_background):
+    if second.style or not later.clause:
+        return None
+    if (later.clause.is_background if second.link else later.clause.is_state) and not later.clause.is_passive:
         return None
     if earlier.clause is None:
         is_gerund = earlier is first and first.link == "after" and first.words[0].endswith("ing")
         return (earlier, later) if is_gerund and later.clause.is_change else None
-    only_tells_the_time = earlier.clause.is_state or (earlier.clause.form is Form.PAST) > (
-        later.clause.form is Form.PAST
-    )
+    is_history = earlier.clause.form is Form.PAST and later.clause.form is not Form.PAST
+    only_tells_the_time = earlier.clause.is_state or is_history
     return None if earlier.link and only_tells_the_time else (earlier, later)
-
-
-def _reread(piece: Piece, previous: Piece, form: Form | None, leads_to_then: bool, camera_acts: bool) -> None:
-    """Read a phrase again, now that it may be one more verb for the last subject."""
-    first_word = next((word for word in piece.words if not is_adverb(word)), "")
-    if camera_acts and piece.link and (first_word.endswith("ing") or ends_in_s(first_word) or inflection(first_word)):
-        piece.style = piece.style or piece.clause is None  # "The camera pans left, then rises"
-        return
-    # "then takes a photo" only sounds like style.
-    if form is None or piece.link == "before" or (piece.style and (piece.clause or first_word in lex.STYLE_WORDS)):
-        return
-    after_plural_noun = ends_in_s(previous.words[-1]) and not (previous.clause and not previous.clause.rest)
-    action = find_next_action(piece.words, form, after_plural_noun and piece.link != "then")
-    could_be_any_verb = is_content(first_word) and not inflection(first_word) and not ends_in_s(first_word)
-    # Between an action and "then", a phrase with an object is an action, even if its verb is misspelt.
-    in_place_of_action = leads_to_then and previous.clause and not (action or piece.clause or after_plural_noun)
-    if in_place_of_action and could_be_any_verb and not lex.DETERMINERS.isdisjoint(piece.words[1:]):
-        action = Clause([], first_word, form, piece.words[1:])
-    if action and (not piece.style or action.has_object or (piece.link and inflection(first_word))):
-        piece.clause, piece.style = action, False

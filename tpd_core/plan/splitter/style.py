@@ -30,7 +30,8 @@ _MAX_TAIL = 120
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(re.sub(r":[\d.]+\)", ")", text.lower()) if ":" in text else text.lower())
+    text = text.lower().replace("it's ", "it is ").replace("it’s ", "it is ")
+    return WORD.findall(re.sub(r":[\d.]+\)", ")", text) if ":" in text else text)
 
 
 @lru_cache(maxsize=1 << 14)
