@@ -18,8 +18,7 @@ NOISE_FLOOR = 0.02
 # Calibrated on the miniature; docs/miniature.md has the sweeps.
 DEFAULT_ALPHA0 = 2.5
 ORDINARY_CFG = 3.0
-LITERAL_ALPHA0 = 1.0
-ALWAYS_ADD_ALPHA0 = 0.5
+MEASURED_ALPHA0 = 1.0  # times the measured length; the best of its sweep for both methods that use it
 
 
 def frame_dot(left: Tensor, right: Tensor) -> Tensor:
@@ -44,10 +43,10 @@ def automatic_alpha0(contrast: Tensor, direction: Tensor, cfg: float | Tensor, s
     if not settings.measures_alpha0:
         return DEFAULT_ALPHA0 * boost
     contrast_length, direction_length = (frame_dot(x, x).mean(2, keepdim=True).sqrt() for x in (contrast, direction))
-    update_length = boost * scale * contrast_length
+    measured = MEASURED_ALPHA0 * boost * scale * contrast_length
     if settings.method != "always_add":
-        return LITERAL_ALPHA0 * update_length
-    return ALWAYS_ADD_ALPHA0 * update_length / (direction_length.maximum(NOISE_FLOOR * contrast_length) + EPSILON)
+        return measured
+    return measured / (direction_length.maximum(NOISE_FLOOR * contrast_length) + EPSILON)
 
 
 def lambda_shape(like: Tensor, progress: float, plan: Plan, settings: Settings) -> Tensor:

@@ -121,7 +121,11 @@ class Clause:
         if self.lemma in lex.POSTURE_VERBS:
             return after not in ("up", "down")
         if self.lemma == "appear":
-            return after in ("to", "as", "like") or not (after == "and" or after in lex.PREPOSITIONS or not after)
+            return (
+                after in ("to", "as", "like")
+                or self.rest[1:2] in (["peace"], ["ease"])
+                or not (after == "and" or after in lex.PREPOSITIONS or not after)
+            )
         return self.lemma in lex.STATE_VERBS or (self.lemma in ("open", "begin", "start") and after in ("with", "on"))
 
     @property

@@ -17,16 +17,18 @@ def starts_event(piece: Piece, previous: Piece, series: Series) -> bool:
             return piece.clause is not None and not piece.clause.has_subject and piece.clause.lemma in lex.CHANGE_VERBS
         case "that" | "which":
             return action is None and _breaks(piece)
+        case "when" | "before" if previous.words[-1] == "moment" or (
+            action is None and previous.words[-1] in lex.TIME_NOUNS
+        ):
+            return False
         case "before" if (verb := inflection(piece.words[0])) and verb[1] is Form.GERUND:
             # "stretches before jumping down". After "then" it only says how that event ends.
-            return _is_under_way(previous, action) and previous.link != "then"
+            return _is_under_way(previous, action) and previous.link != "then" and verb[0] not in lex.STATE_VERBS
         case "before" if not _is_under_way(previous, action):
             # "a calm sea before a storm hits" tells a story; "a factory before the shift starts" tells the time.
             return piece.words[0] in lex.SINGULAR_DETERMINERS and _happens_next(piece.clause, action)
         case "when" if previous.link == "then":
             return False  # it only says what prompts that event
-        case "when" if action is None and previous.words[-1] in lex.TIME_NOUNS:
-            return False
         case "when" if piece.clause and piece.clause.is_same_actor and piece.clause.goes_on:
             return False  # "smiles when she sings"
         case "until" | "till" if piece.clause and piece.clause.lemma == "be":

@@ -118,6 +118,9 @@ def cut(text: str, at_connectives: bool = True) -> list[Piece]:
             lead = end if lead is None else lead
             after_and = after_and or match[0].startswith(("and ", "but "))
             link = match["link"] if kind == "link" and link != "then" else "then"
+        elif kind == "stop" and pieces and link and not mark:  # "... bursts suddenly." orders nothing
+            pieces[-1].end = end
+            lead, mark, link, after_and = None, ".", "", False
         elif lead is None:
             is_wrapped_line = kind == "newline" and text[after : after + 8].lstrip()[:1].islower()
             mark = mark or "," if kind == "pause" or is_wrapped_line else "."

@@ -13,6 +13,7 @@ class Series:
         self.form = action.form if action else None
         self._is_passive = False
         self._camera_acts = False
+        self._lists_shots = False
         self._last_then = next((p for p in reversed(sentence) if p.link == "then" and not p.style), None)
 
     def leads_to_then(self, piece: Piece) -> bool:
@@ -21,6 +22,7 @@ class Series:
 
     def note(self, piece: Piece, is_event: bool) -> None:
         clause = piece.clause
+        self._lists_shots = self._lists_shots or _names_a_shot(piece)
         if clause and (clause.has_subject or not piece.style):
             self._camera_acts = piece.style
         if clause and not piece.style and (is_event or piece.link in ("", "then")):
@@ -33,10 +35,12 @@ class Series:
     def reread(self, piece: Piece, previous: Piece) -> None:
         """Read a phrase again, now that it may be one more verb for the last subject."""
         first = next((word for word in piece.words if not is_adverb(word)), "")
+        if self._lists_shots and piece.link and _names_a_shot(piece):
+            piece.style = True  # "Wide shot of the farm, then a close-up of the hen"
         if self._camera_acts and piece.link and (first.endswith("ing") or ends_in_s(first) or inflection(first)):
             piece.style = piece.style or piece.clause is None  # "The camera pans left, then rises"
             return
-        is_surely_style = piece.style and (piece.clause or first in lex.STYLE_WORDS)
+        is_surely_style = piece.style and (piece.clause or first in lex.STYLE_WORDS or self._lists_shots)
         if self.form is None or piece.link not in ("", "then", "that") or is_surely_style:
             return
         after_plural_noun = ends_in_s(previous.words[-1]) and not (previous.clause and not previous.clause.rest)
@@ -82,3 +86,7 @@ class Series:
         rest = following.words if following and not following.link else after_last_and(piece.words)
         last = find_next_action(rest, clause.form)
         return last is not None and not last.is_state and not (last.is_background and clause.is_background)
+
+
+def _names_a_shot(piece: Piece) -> bool:
+    return not lex.SHOT_WORDS.isdisjoint(piece.clause.subject[:4] if piece.clause else piece.words[:4])

@@ -26,6 +26,7 @@ _ASIDE = re.compile(
 _FILLER = lex.PREPOSITIONS | lex.DETERMINERS | lex.words("and as while captured seen bathed")
 _CREDITS = re.compile(r"(?:all )?(?:in (?:the|a) style of|(?:shot|filmed|rendered) (?:on|in|with)|lit by)\b")
 _FACING_THE_CAMERA = re.compile(r"\b(?:at|to|towards?|into|past|from|faces?|facing) the camera")
+_CUT_TARGETS = lex.SHOT_WORDS | {"camera", "focus", "view"}
 _MAX_TAIL = 120
 
 
@@ -52,7 +53,7 @@ def is_style(words: list[str], clause: Clause | None) -> bool:
         clause and (clause.head in lex.STYLE_SUBJECTS or "camera" in clause.subject[:3])
     ):
         return True
-    if not lex.CUTTING_VERBS.isdisjoint(words[:4]) and not lex.SHOT_WORDS.isdisjoint(words[1:9]):
+    if not lex.CUTTING_VERBS.isdisjoint(words[:4]) and not _CUT_TARGETS.isdisjoint(words[1:9]):
         return True  # "the scene shifts to a close-up of ..."
     if not mentions_style(words):
         return False
