@@ -82,6 +82,12 @@ def test_the_default_doubles_cfgs_success_on_seeds_used_nowhere_else():
     assert (cfg.passes, tpd.passes) == (40, 44)
 
 
+def test_the_default_also_serves_at_cfg_1():
+    pipe = load_pipeline()
+    plain, tpd = (run_trial(pipe, s, 96, seed=500_000, steps=4, cfg=1) for s in (Settings(method="cfg"), Settings()))
+    assert tpd.rate("success") >= max(0.6, 3 * plain.rate("success")) and tpd.passes == 6
+
+
 def test_the_demo(tmp_path, capsys):
     assert main(["demo", "--clips", "2", "--json", "--output", str(tmp_path / "demo.gif")]) == 0
     table = json.loads(capsys.readouterr().out)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tiny_pipelines
 import torch
-from comfy_install import PACK
+from comfy_install import PACK, closing_lines
 from comfy_server import ComfyServer, message, wait_for
 from llm_server import HANG, LLMServer, failure
 from PIL import Image
@@ -72,7 +72,9 @@ def server(comfy_install, chat, tmp_path_factory):
 @pytest.fixture(scope="module")
 def extras(comfy_install):
     if subprocess.run([comfy_install.python, "-c", "import openai, diffusers"], capture_output=True).returncode:
-        pytest.fail(f"Install the pack's needs first: {comfy_install.python} -m pip install -r requirements.txt")
+        install = f"{comfy_install.python} -m pip install -r requirements.txt"
+        closing_lines.append(f"The LLM and diffusers nodes' tests were SKIPPED. To run them: {install}")
+        pytest.skip("ComfyUI's environment lacks the pack's requirements")
 
 
 def test_the_pack_loads_beside_others_and_imports_nothing_heavy(server):
@@ -189,6 +191,13 @@ def planning(prompt, llm="local"):
 def test_a_workflow_cannot_give_an_address(server, chat):
     with pytest.raises(ValueError, match="value_not_in_list"):
         server.queue(planning("a | b", llm=chat.url))
+
+
+def test_a_new_endpoint_needs_no_restart(server, chat):
+    with (server.home / "endpoints.ini").open("a") as config:
+        config.write(f"[added]\nurl = {chat.url}\n")
+    info = server.ask("/object_info/TPDDecompose")["TPDDecompose"]
+    assert input_specs(info)["llm"][1]["options"] == ["none", "openai", "local", "added"]
 
 
 def test_the_same_request_is_not_asked_or_run_again_but_a_fallback_is(server, chat, extras):

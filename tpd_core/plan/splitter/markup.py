@@ -17,25 +17,36 @@ _STAMP = re.compile(
 )
 _MIGHT_BE_TIME = re.compile(r"\d ?[sS秒:\]]")
 _LINE_START = re.compile(r"(?:^|[\n.;。])[ \t*•-]*(?:at )?$", re.IGNORECASE)
-_NUMBER = re.compile(r"(?<!\S)(?:(?:step|scene|shot|part) (\d{1,3})[:.)]|\(?(\d{1,3})[.)](?!\d))", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"(?<!\S)(?:(?:step|scene|shot|part) (\d{1,3})(?:[:.)]|(?= [(\[]))|\(?(\d{1,3})[.)](?!\d))", re.IGNORECASE
+)
 _BAR = re.compile(rf"\{{[^{{}}]*\}}|<[^<>]*>|\[[^][]*\]|(?P<brackets>{BRACKETS})|(?P<bar>[|｜])")
 _NEEDS_NO_COMMA = re.compile(r"[,.;:!?，。]|(?:where|when|until|before|and|that|which|as|while)\b", re.IGNORECASE)
 
 
 def split_marked(prompt: str) -> Split | None:
-    if stamps := _timestamps(prompt):
-        return _split_timed(prompt, stamps)
+    """Where a prompt has several kinds of mark, the one that says most splits it, and the others are dropped."""
     numbers = _line_numbers(prompt)
-    if len(numbers) > 1:
-        preamble, *lines = _parts(prompt, numbers)
+    if _timestamps(prompt):
+        timed = " ".join(_parts(prompt, numbers)) if numbers else prompt
+        if stamps := _timestamps(timed):
+            return _split_timed(timed, stamps)
+    if numbers:
+        preamble, *lines = map(_without_bars, _parts(prompt, numbers))
         return _split_parts([_join([preamble, lines[0]])[0], *lines[1:]], "marker")
-    if "|" not in prompt and "｜" not in prompt:
-        return None
-    found = list(_BAR.finditer(prompt))
+    bars = _bars(prompt)
+    return _split_parts(_parts(prompt, bars), "marker") if bars else None
+
+
+def _bars(text: str) -> list[re.Match[str]]:
+    found = list(_BAR.finditer(text)) if "|" in text or "｜" in text else []
     if any("|" in re.sub(r"\{[^{}]*\}", "", match["brackets"] or "") for match in found):
         raise ValueError("The prompt has a | inside brackets, which would break their weight; move it outside them.")
-    bars = [match for match in found if match["bar"]]
-    return _split_parts(_parts(prompt, bars), "marker") if bars else None
+    return [match for match in found if match["bar"]]
+
+
+def _without_bars(text: str) -> str:
+    return _join(_parts(text, _bars(text)))[0]
 
 
 def _timestamps(prompt: str) -> list[re.Match[str]]:
@@ -62,7 +73,7 @@ def _seconds(time: str) -> float:
 
 
 def _split_timed(prompt: str, stamps: list[re.Match[str]]) -> Split:
-    preamble, *lines = _parts(prompt, stamps)
+    preamble, *lines = map(_without_bars, _parts(prompt, stamps))
     starts = [_seconds(stamp["start"]) for stamp in stamps]
     ends = [_seconds(stamp["end"] or stamp["start"]) for stamp in stamps]
     for stamp, earlier, start, end in zip(stamps, [0.0, *starts], starts, ends, strict=False):
@@ -84,7 +95,7 @@ def _line_numbers(prompt: str) -> list[re.Match[str]]:
         opens_list = _LINE_START.search(before) or before.rstrip().endswith(":")
         if int(match[1] or match[2]) == len(numbers) + 1 and (numbers or opens_list):
             numbers.append(match)
-    return numbers
+    return numbers if len(numbers) > 1 else []
 
 
 def _parts(prompt: str, marks: list[re.Match[str]]) -> list[str]:
