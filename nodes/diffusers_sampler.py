@@ -93,4 +93,4 @@ class TPDDiffusersSampler(io.ComfyNode):
             progress.update_absolute(done, total)
 
         clip = generate(_pipeline(pipeline), plan, settings, sampling, on_step)
-        return io.NodeOutput(clip.frames, float(clip.fps), ui=ui.PreviewText(settings.describe(plan)))
+        return io.NodeOutput(clip.frames, float(clip.fps), ui=ui.PreviewText(clip.record["outcome"]))

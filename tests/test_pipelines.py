@@ -17,6 +17,11 @@ ALPHA = 5 * 0.4
 NAMES = list(tiny_pipelines.BUILDERS)
 
 
+def firm(**options):
+    """Random weights can meet the default bound unaided, and a test of nothing happening would prove nothing."""
+    return Settings(alpha0=8, **options)
+
+
 def call(pipe, prompt=PLAN.prompt, cfg=4.0, steps=5, **options):
     if isinstance(pipe, diffusers.HunyuanVideoPipeline):
         template = {"template": "{}", "crop_start": 0}
@@ -138,7 +143,7 @@ def test_cogvideox_dynamic_cfg_uses_this_steps_scale():
 def test_cogvideox_dpm_scheduler_keeps_its_generator():
     pipe = tiny_pipelines.build("cogvideox")
     pipe.scheduler = diffusers.CogVideoXDPMScheduler.from_config(pipe.scheduler.config)
-    with attach(pipe, PLAN):
+    with attach(pipe, PLAN, firm()):
         first, second = call(pipe), call(pipe)
     assert torch.equal(first, second) and not torch.equal(first, call(pipe))
 
@@ -157,7 +162,7 @@ def test_schedules_save_their_passes(name):
     for schedule in ("paper", "standard", "fast"):
         with attach(pipe, PLAN, Settings(schedule=schedule)):
             found[schedule] = model_passes(pipe, steps=20)
-    with attach(pipe, PLAN):
+    with attach(pipe, PLAN, firm()):
         found["cfg 1"] = model_passes(pipe, steps=4, cfg=1)
     assert found == {"paper": 60, "standard": 44, "fast": 29, "cfg 1": 6}
 
@@ -165,7 +170,7 @@ def test_schedules_save_their_passes(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_past_its_windows_fast_is_the_prompts_own_prediction(name):
     pipe = tiny_pipelines.build(name)
-    steps = guided_steps(pipe, Settings(schedule="fast"))
+    steps = guided_steps(pipe, firm(schedule="fast"))
     torch.testing.assert_close([output for output, _ in steps[1:]], stock_predictions(pipe, PLAN.prompt, steps)[1:])
 
 
@@ -180,7 +185,7 @@ def test_strength_zero_is_stock(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_batch_of_two_equals_two_single_runs(name):
     pipe = tiny_pipelines.build(name)
-    with attach(pipe, PLAN, Settings(schedule="fast")):
+    with attach(pipe, PLAN, firm(schedule="fast")):
         both = call(
             pipe,
             [PLAN.prompt] * 2,
@@ -203,7 +208,7 @@ def test_an_exception_spoils_neither_the_next_call_nor_the_pipeline(name):
 
     pipe = tiny_pipelines.build(name)
     before, stock = attributes(pipe), call(pipe)
-    with pytest.raises(KeyboardInterrupt), attach(pipe, PLAN):
+    with pytest.raises(KeyboardInterrupt), attach(pipe, PLAN, firm()):
         guided = call(pipe)
         with pytest.raises(KeyboardInterrupt):
             call(pipe, callback_on_step_end=fail)
@@ -217,13 +222,13 @@ def test_an_exception_spoils_neither_the_next_call_nor_the_pipeline(name):
 def test_cpu_offload(name, offload):
     pipe = tiny_pipelines.build(name)
     stock = call(pipe)
-    with attach(pipe, PLAN):
+    with attach(pipe, PLAN, firm()):
         expected = call(pipe)
     if offload == "whole models":
         pipe.enable_model_cpu_offload(device="cpu")
     else:
         pipe.transformer.enable_group_offload(torch.device("cpu"), num_blocks_per_group=1)
-    with attach(pipe, PLAN):
+    with attach(pipe, PLAN, firm()):
         torch.testing.assert_close([call(pipe), call(pipe)], [expected] * 2)
     torch.testing.assert_close(call(pipe), stock)
 
@@ -254,7 +259,7 @@ CACHES = {
     ],
 )
 def test_a_cache_stays_out_of_the_window_and_works_after_it(name, cache, schedule):
-    pipe, settings = tiny_pipelines.build(name), Settings(schedule=schedule, tpd_until=0.3)
+    pipe, settings = tiny_pipelines.build(name), firm(schedule=schedule, tpd_until=0.3)
     fresh = guided_steps(tiny_pipelines.build(name), settings, steps=10)
     pipe.transformer.enable_cache(CACHES[cache](pipe))
     cached = guided_steps(pipe, settings, steps=10)
@@ -269,7 +274,7 @@ def test_mag_cache_keeps_its_place_in_the_schedule():
         diffusers.MagCacheConfig(retention_ratio=0, num_inference_steps=10, mag_ratios=ratios)
     )
     totals = []
-    with attach(pipe, PLAN), counted(pipe.transformer.blocks[-1].ffn) as rows:
+    with attach(pipe, PLAN, firm()), counted(pipe.transformer.blocks[-1].ffn) as rows:
         call(pipe, steps=10, callback_on_step_end=lambda *_: totals.append(len(rows)) or {})
     assert [b - a for a, b in zip([0, *totals], totals, strict=False)] == [3, 3, 2, 2, 2, 2, 0, 2, 2, 2]
 
@@ -277,15 +282,27 @@ def test_mag_cache_keeps_its_place_in_the_schedule():
 def test_faster_cache_is_refused():
     pipe = tiny_pipelines.build("cogvideox")
     pipe.transformer.enable_cache(diffusers.FasterCacheConfig(attention_weight_callback=lambda _: 0.5))
-    with pytest.raises(ValueError, match="FasterCache"), attach(pipe, PLAN):
+    with pytest.raises(ValueError, match="FasterCache"), attach(pipe, PLAN, firm()):
         call(pipe)
 
 
 def test_prompts_may_come_encoded():
     pipe = tiny_pipelines.build("wan")
-    with attach(pipe, PLAN), torch.no_grad():
+    with attach(pipe, PLAN, firm()), torch.no_grad():
         positive, negative = pipe.encode_prompt(PLAN.prompt, max_sequence_length=12)
-        assert torch.equal(call(pipe, None, prompt_embeds=positive, negative_prompt_embeds=negative), call(pipe))
+        assert torch.equal(
+            call(pipe, None, prompt_embeds=positive, negative_prompt_embeds=negative, max_sequence_length=512),
+            call(pipe),
+        )
+
+
+def test_a_users_own_encode_prompt_is_used_and_put_back():
+    pipe, prompts = tiny_pipelines.build("wan"), []
+    stock = pipe.encode_prompt
+    pipe.encode_prompt = own = lambda **options: prompts.append(options["prompt"]) or stock(**options)
+    with attach(pipe, PLAN, firm()):
+        call(pipe)
+    assert prompts == [PLAN.prompt, PLAN.early, ""] and pipe.encode_prompt is own
 
 
 def test_bfloat16():
@@ -298,7 +315,7 @@ def test_bfloat16():
 @pytest.mark.parametrize("name", ["wan", "hunyuan"])
 def test_another_prompt_is_refused(name):
     pipe = tiny_pipelines.build(name)
-    with pytest.raises(ValueError, match=r"prompt=plan\.prompt"), attach(pipe, PLAN):
+    with pytest.raises(ValueError, match=r"prompt=plan\.prompt"), attach(pipe, PLAN, firm()):
         call(pipe, "a calm bay")
 
 
@@ -306,5 +323,5 @@ def test_unknown_pipelines_and_nesting_are_refused():
     with pytest.raises(ValueError, match=r"cannot attach to object.*WanPipeline"), attach(object(), PLAN):
         pass
     pipe = tiny_pipelines.build("wan")
-    with attach(pipe, PLAN), pytest.raises(ValueError, match="already attached"), attach(pipe, PLAN):
+    with attach(pipe, PLAN, firm()), pytest.raises(ValueError, match="already attached"), attach(pipe, PLAN, firm()):
         pass

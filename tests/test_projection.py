@@ -120,6 +120,16 @@ def test_automatic_alpha0_is_each_batch_items_own_and_has_no_unit(options):
     )
 
 
+def test_a_run_says_when_the_bound_held_everywhere():
+    corrector = Corrector(PLAN, paper(alpha0=1))
+    u, t, e = predictions(0)
+    corrector(t - u, t - u, 4.5, 0)
+    assert "changed nothing" in corrector.describe()
+    corrector(t - u, t - e, 4.5, 0)
+    corrector(t - u, t - u, 4.5, 0)
+    assert "changed the result" in corrector.describe()
+
+
 def test_a_run_measures_alpha0_once():
     corrector = Corrector(PLAN, paper(alpha0=None, bound="literal"))
     u, t, e = predictions(0)

@@ -86,6 +86,9 @@ def test_connectives(prompt, expected):
             "(a bay:1.2), (grain, 4k:0.8) > (a storm:1.3) rolls in",
         ),
         ("a bay where a storm rolls in embedding:look.v2.pt", "a bay, embedding:look.v2.pt > a storm rolls in"),
+        ("a bay where a boat passes, soft light fills the sky", "a bay, soft light fills the sky > a boat passes"),
+        ("a bay where a boat passes, beautifully composed", "a bay, beautifully composed > a boat passes"),
+        ("The camera circles a lake, then a deer appears", "The camera circles a lake > a deer appears"),
         ("A girl smiles, then waves at the camera", "A girl smiles > waves at the camera"),
     ],
 )

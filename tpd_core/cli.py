@@ -149,6 +149,7 @@ def _generate(args: argparse.Namespace) -> Report:
     sampling = Sampling(**_options_for(Sampling, args))
     with redirect_stdout(sys.stderr):  # libraries print notices
         clip = generate(load_pipeline(args.pipeline), plan, settings, sampling)
+    print(clip.record["outcome"], file=sys.stderr)
     save_mp4(clip.frames, clip.fps, output)
     record = {"file": str(output), "pipeline": args.pipeline, **clip.record}
     record_path.write_text(json.dumps(record, indent=2), encoding="utf-8")

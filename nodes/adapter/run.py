@@ -83,9 +83,8 @@ class SamplerRun:
     def describe(self) -> str:
         if not self._corrected_steps:
             start = self._timeline.progress(0)
-            return f"TPD did not act here: this sampler starts {start:.0%} into the schedule, past TPD's window."
-        alpha0 = ", ".join(f"{value:.4g}" for value in self._corrector.used_alpha0())
-        return f"TPD acted on {len(self._corrected_steps)} of {self._timeline.steps} steps, with alpha0 {alpha0}."
+            return f"TPD did not run here: this sampler starts {start:.0%} into the schedule, past TPD's window."
+        return f"TPD ran on {len(self._corrected_steps)} of {self._timeline.steps} steps. {self._corrector.describe()}"
 
     def _level(self, sigma: float) -> float:
         """The flow noise level. Other models add sigma times the noise to the whole signal."""

@@ -138,6 +138,7 @@ def test_the_event_happens_in_the_saved_video_and_not_at_strength_zero(server, n
     assert judge(watch(server.saved(guided, SAVE)), prompt).success
     verdict = judge(watch(server.saved(plain, SAVE)), prompt)
     assert verdict.scene_survives and verdict.onsets == (None,)
+    assert "TPD ran on 4 of 20 steps. It used alpha0 2.5 and changed" in server.log.read_text(errors="replace")
     assert "Event 1: a red ball rolls in" in guided["outputs"][DECOMPOSE]["text"][0]
     assert "TPD is off, because strength is 0" in plain["outputs"][TPD]["text"][0]
 
@@ -241,7 +242,7 @@ def diffusers_graph(pipeline, **sampling):
     sampling = {"negative": "", "seed": 3, "width": 32, "height": 32, "frames": 9, "steps": 3, "cfg": 0, **sampling}
     return {
         "1": node("TPDDecompose", prompt="a calm bay where a storm rolls in"),
-        "2": node("TPDDiffusersSampler", plan=["1", 0], pipeline=pipeline, strength=1, schedule="paper", **sampling),
+        "2": node("TPDDiffusersSampler", plan=["1", 0], pipeline=pipeline, strength=4, schedule="paper", **sampling),
         "3": node("SaveImage", images=["2", 0], filename_prefix="diffusers"),
     }
 
@@ -260,5 +261,5 @@ def test_the_diffusers_sampler_matches_the_library_after_a_cancel_and_a_change_o
     )
     for name in ("wan", "ltx"):
         pipe = loading.load_pipeline(str(server.base / "models" / "diffusers" / name))
-        expected = generation.generate(pipe, plan, Settings(schedule="paper"), sampling).frames
+        expected = generation.generate(pipe, plan, Settings(strength=4, schedule="paper"), sampling).frames
         assert (saved_images(server, server.run(diffusers_graph(name)), "3") - expected).abs().max() < 2 / 255

@@ -22,6 +22,7 @@ class Corrector:
         self._leading = leading if settings.skip_frames is None else int(settings.skip_frames)
         self._trailing = trailing
         self.alpha0: float | Tensor | None = settings.alpha0
+        self._has_acted = torch.tensor(False)
 
     def __call__(self, contrast: Tensor, direction: Tensor, cfg: float | Tensor, progress: float) -> Tensor:
         """What to add to the CFG result. The arguments are as in `projection`."""
@@ -38,6 +39,7 @@ class Corrector:
             self.alpha0 = automatic_alpha0(contrast, direction, cfg, self._settings)
         lam = self._gain * self.alpha0 * lambda_shape(contrast, progress, self._plan, self._settings)
         correction = project(contrast, direction, cfg, lam, self._settings)
+        self._has_acted = correction.any() | self._has_acted
         if self._leading or self._trailing:
             return torch.nn.functional.pad(correction, (0, 0, 0, 0, self._leading, self._trailing))
         return correction
@@ -45,3 +47,9 @@ class Corrector:
     def used_alpha0(self) -> list[float]:
         """For the record, once the run is over: reading it waits for the device."""
         return [] if self.alpha0 is None else torch.as_tensor(self.alpha0).flatten().tolist()
+
+    def describe(self) -> str:
+        used = "It used alpha0 " + ", ".join(f"{value:.4g}" for value in self.used_alpha0())
+        if self._has_acted:
+            return f"{used} and changed the result."
+        return f"{used} and changed nothing, because every frame already met the bound. Raise strength."

@@ -6,16 +6,18 @@ from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
 from logging import INFO, WARNING, getLogger
 from typing import Any
+from weakref import WeakSet
 
 from torch import Tensor
 
 from ..guidance.settings import Settings
 from ..plan.model import Plan
 from . import caches
-from .families import family_of
+from .families import family_of, stock_class
 from .run import Encoding, PipelineRun
 
 logger = getLogger("tpd")
+_attached: WeakSet[Any] = WeakSet()
 
 
 @contextmanager
@@ -42,15 +44,17 @@ def attach(pipe: Any, plan: Plan, settings: Settings = Settings()) -> Iterator["
         logger.log(INFO if asked_for else WARNING, settings.describe(plan))
         yield attachment
         return
-    if "encode_prompt" in vars(pipe):
+    if pipe in _attached:
         raise ValueError("TPD is already attached to this pipeline; leave the first block before starting another.")
     with (
         wrapped(pipe, "encode_prompt", attachment.encode_prompt),
         wrapped(pipe, "maybe_free_model_hooks", attachment.free_model_hooks),
     ):
+        _attached.add(pipe)
         try:
             yield attachment
         finally:
+            _attached.remove(pipe)
             attachment.end_call()
 
 
@@ -63,20 +67,23 @@ class Attachment:
 
     def __init__(self, pipe: Any, plan: Plan, settings: Settings) -> None:
         self._pipe, self._plan, self._settings = pipe, plan, settings
-        self._family = family_of(type(pipe))
+        self._family = family_of(pipe)
+        self._encode_signature = inspect.signature(stock_class(pipe).encode_prompt.__get__(pipe))
         self._encode = pipe.encode_prompt
         self._encodings: list[dict[str, Any]] = []
         self._hooks = ExitStack()
         self._run: PipelineRun | None = None
         self.alpha0: list[float] = []
         """What the last call used: one value, or one for each batch item."""
+        self.outcome = settings.describe(plan)
+        """In words, whether TPD changed the last call's result."""
 
     def encode_prompt(self, encode: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._run:  # the last call ended in an exception
             self.end_call()
         if not self._encodings:
             self._hook()
-        self._encodings.append(dict(inspect.signature(encode).bind(*args, **kwargs).arguments))
+        self._encodings.append(dict(self._encode_signature.bind(*args, **kwargs).arguments))
         return encode(*args, **kwargs)
 
     def free_model_hooks(self, free: Callable[[], None]) -> None:
@@ -87,6 +94,7 @@ class Attachment:
         self._hooks.close()
         if self._run:
             self.alpha0 = self._run.corrector.used_alpha0()
+            self.outcome = f"{self._settings.describe(self._plan)} {self._run.corrector.describe()}"
             for transformer in self._transformers():
                 caches.forget(transformer)
         self._run, self._encodings = None, []
@@ -143,8 +151,9 @@ class Attachment:
         given = {name: value for name, value in call.items() if isinstance(value, Tensor)}
         options = {name: value for name, value in call.items() if name not in given and "negative" not in name}
         prompts = given.get("prompt_embeds", call["prompt"])
-        count = 1 if isinstance(prompts, str) else len(prompts)
-        options |= {"prompt": [text] * count if isinstance(text, str) else text}
+        options["prompt"] = [text] * len(prompts) if isinstance(text, str) and not isinstance(prompts, str) else text
+        if isinstance(prompts, Tensor):  # other padding would show up in the direction
+            options["max_sequence_length"] = prompts.shape[1]
         options.pop("prompt_2", None)
         if "do_classifier_free_guidance" in options:
             options["do_classifier_free_guidance"] = False

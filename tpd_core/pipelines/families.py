@@ -42,11 +42,15 @@ FAMILIES = {
 }
 
 
-def family_of(pipeline_class: type) -> Family:
-    for base in pipeline_class.__mro__:
+def stock_class(pipe: object) -> Any:
+    for base in type(pipe).__mro__:
         if base.__name__ in FAMILIES:
-            return FAMILIES[base.__name__]
-    raise ValueError(f"TPD cannot attach to {pipeline_class.__name__}. It knows {', '.join(FAMILIES)}.")
+            return base
+    raise ValueError(f"TPD cannot attach to {type(pipe).__name__}. It knows {', '.join(FAMILIES)}.")
+
+
+def family_of(pipe: object) -> Family:
+    return FAMILIES[stock_class(pipe).__name__]
 
 
 def noise_levels(scheduler: Any) -> list[float]:

@@ -75,13 +75,14 @@ def generate(
         pipe.maybe_free_model_hooks()  # or a cancelled run would leave its transformer on the GPU
         raise
     frames = video.float().cpu().movedim(1, -1)
-    fps = family_of(type(pipe)).fps
+    fps = family_of(pipe).fps
     used = dict(zip(("frames", "height", "width"), frames.shape, strict=False), steps=pipe.num_timesteps, cfg=cfg)
     record = {
         "format_version": RECORD_VERSION,
         "plan": plan.to_dict(),
         "settings": asdict(settings),
         "alpha0": attachment.alpha0,
+        "outcome": attachment.outcome,
         "sampling": {**asdict(sampling), **used, "fps": fps},
     }
     return Clip(frames, fps, record)

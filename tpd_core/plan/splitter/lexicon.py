@@ -160,6 +160,7 @@ STYLE_COMPANIONS = words("""
     field flare golden hard harsh high highly hour left light low medium motion muted natural neon oil out overhead
     right rim shadows shallow sharp slow smooth soft static steady studio ultra up vibrant view vivid warm wide
 """)
+CREDIT_WORDS = words("directed inspired trending")
 SHOT_WORDS = words("close-up close-ups closeup mid-shot pan shot shots tilt zoom zoom-in zooming")
 CUTTING_VERBS = words("cut cuts cutting pan pans panning shift shifts shifting transition transitions transitioning")
 STYLE_SUBJECTS = words("""

@@ -1,17 +1,12 @@
 """Decides which phrases of plain English are events. In doubt a phrase is not: a false split does more harm."""
 
 from . import lexicon as lex
-from .grammar import (
-    Form,
-    find_next_action,
-    inflection,
-    is_content,
-)
+from .grammar import Form, find_next_action, inflection, is_adjective, is_adverb, is_content
 from .links import happens_there, starts_event
 from .mending import mend
 from .pieces import SCENE, Piece, Split, assemble, cut
 from .series import Series
-from .style import is_style, mentions_style, words_of
+from .style import mentions_style, names_a_thing, words_of
 
 # Prompts longer than this dwell on small gestures, so a sentence there needs more than a verb to be an event.
 _DESCRIPTION_WORDS = 60
@@ -42,6 +37,8 @@ class _Reader:
         self._text = text
         self._is_description = is_description
         self._has_scene = False
+        # "A kitchen" is a whole scene. "In a kitchen," and loose tags only open the clause that follows.
+        self._has_whole_scene = False
         self._scene_words: set[str] = set()
         self._event_words: set[str] = set()
 
@@ -70,9 +67,10 @@ class _Reader:
         self.pieces.append(piece)
         if owner != SCENE:
             self._event_words.update(piece.words)
-        elif not piece.style or len(piece.words) > 4:  # "the camera pans across a quiet lake" sets a scene too
+        elif not piece.style or (piece.clause and names_a_thing(piece.clause.rest)):  # "the camera circles a lake"
             self._scene_words.update(piece.words)
             self._has_scene = True
+            self._has_whole_scene |= piece.words[0] in lex.DETERMINERS and not piece.link
 
     def _keep_as_event(self, piece: Piece) -> None:
         self.events += 1
@@ -104,7 +102,7 @@ class _Reader:
             elif in_series and previous:
                 is_event = series.continues(piece, previous, next(iter(following), None), self._is_description)
             else:
-                is_event = self._stands_as_event(piece, sentence[0])
+                is_event = self._stands_as_event(piece)
             if is_event:
                 self._keep_as_event(piece)
                 if in_series and not piece.after_and and not series.leads_to_then(piece):
@@ -128,19 +126,13 @@ class _Reader:
             self._keep_as_event(Piece(at + 1, at + 5, piece.end, "", words=words, clause=action))
             piece.end = at
 
-    def _stands_as_event(self, piece: Piece, first: Piece) -> bool:
+    def _stands_as_event(self, piece: Piece) -> bool:
         """A new sentence, or a clause after a scene with no verb: "a calm bay, a storm rolls in"."""
         clause = piece.clause
         if not (clause and clause.has_subject) or piece.words[0] in _NOT_SUBJECTS:
             return False
-        if piece is not first:
-            # "In a kitchen, a chef drops a plate" is one clause, unless an earlier sentence set the scene.
-            opener = first.words[0]
-            only_opens = first.link or not (is_content(opener) or opener in lex.DETERMINERS or opener in lex.ADJECTIVES)
-            if (only_opens or first.style) and first is self.pieces[0] and self._scene_words <= set(first.words):
-                return False
-            if piece.words[0] not in _SUBJECT_STARTS:
-                return False
+        if piece.mark != "." and not (self._has_whole_scene and piece.words[0] in _SUBJECT_STARTS):
+            return False
         if not lex.ORDERING_ADVERBS.isdisjoint(clause.subject):
             return not clause.is_state
         if self._is_description:
@@ -167,20 +159,17 @@ class _Reader:
             return (names_event or refers_back or after_style) and not mentions_style(words)
         if piece.link:
             return True
-        if mentions_style(words) and (not piece.clause or (is_style(words[-3:], None) and not names_event)):
+        is_credit = words[0] == "by" and self._text[piece.start + 3 : piece.start + 4].isupper()
+        if is_credit or words[0] in lex.CREDIT_WORDS or mentions_style(piece.clause.subject if piece.clause else words):
             return False
-        if words[0] in ("trending", "inspired", "directed") or (
-            words[0] == "by" and self._text[piece.start + 3 :][:1].isupper()
-        ):
-            return False
-        in_list = any(
-            other.after_and and not (other.clause or other.link or mentions_style(other.words)) for other in following
-        )
-        is_tag = is_content(words[0]) or words[0] in lex.ADJECTIVES
+        in_list = piece.after_and or "and" in words or any(map(_ends_a_list, following))
+        is_tag = is_content(words[0]) or is_adjective(words[0]) or is_adverb(words[0])
         has_participle = any(word.endswith("ing") and inflection(word) for word in words[:4])
-        return bool(
-            not is_tag or piece.clause or names_event or piece.after_and or in_list or has_participle or "and" in words
-        )
+        return not is_tag or piece.clause is not None or names_event or in_list or has_participle
+
+
+def _ends_a_list(piece: Piece) -> bool:
+    return piece.after_and and not (piece.clause or piece.link or mentions_style(piece.words))
 
 
 def _time_order(first: Piece, second: Piece) -> tuple[Piece, Piece] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from . import lexicon as lex
-from .grammar import Clause, find_clause
+from .grammar import Clause, find_clause, is_content
 
 WORD = re.compile(r"\w+(?:['’:/-]\w+)*")
 BRACKETS = r"\([^()]*\)"
@@ -62,6 +62,10 @@ def is_style(words: list[str], clause: Clause | None) -> bool:
     if clause:
         return about_style == len(content)
     return 2 * about_style >= len(content) or len(content) == 1 or _CREDITS.match(" ".join(words)) is not None
+
+
+def names_a_thing(words: list[str]) -> bool:
+    return any(is_content(word) and not (_is_style_word(word) or word in lex.STYLE_COMPANIONS) for word in words)
 
 
 def style_spans(text: str) -> Iterator[tuple[int, int]]:
