@@ -46,7 +46,7 @@ def judge(video: torch.Tensor, prompt: str) -> Verdict:
     events = list(caption.events)
     colours = torch.tensor(world.EVENT_COLOURS).view(-1, 1, 1, 1, 3) / 255
     drawn_area = torch.stack([world.event_mask(event, 2).sum() for event in range(len(EVENTS))])
-    event_pixels = ((frames - colours).norm(dim=-1) < COLOUR_TOLERANCE)[events]
+    event_pixels = (_colour_distance(frames, colours) < COLOUR_TOLERANCE)[events]
     area = event_pixels.sum((2, 3)) / drawn_area[events, None]
     visible = area >= MIN_EVENT_AREA
     lasting_frames = visible.flip(1).cumprod(1).sum(1).tolist()
@@ -58,10 +58,16 @@ def judge(video: torch.Tensor, prompt: str) -> Verdict:
     )
 
 
+def _colour_distance(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    # Tensor.norm is many times slower over so short an axis.
+    red, green, blue = (left - right).square().unbind(-1)
+    return (red + green + blue).sqrt()
+
+
 def _shows_scene(frames: torch.Tensor, background: torch.Tensor, scene: int) -> bool:
     """In every frame, the background is nearest to this scene, and most of it has the scene's colours."""
     pictures = torch.stack([world.scene_picture(s, shift) for s in range(len(SCENES)) for shift in world.SHIFTS])
-    distance = (frames[:, None] - pictures.permute(0, 2, 3, 1)).norm(dim=-1)
+    distance = _colour_distance(frames[:, None], pictures.movedim(1, -1))
     nearest = (distance * background[:, None]).sum((2, 3)).argmin(1)
     matching = (distance[torch.arange(len(frames)), nearest] < COLOUR_TOLERANCE) & background
     share = matching.sum((1, 2)) / background.sum((1, 2))
