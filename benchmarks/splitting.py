@@ -39,7 +39,7 @@ def time_files() -> None:
         prompts = [f"Take {i}, {lines[i % len(lines)]}{STYLES[i // len(lines) % len(STYLES)]}" for i in range(count)]
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, "prompts.txt")).write_text("\n".join(prompts), "utf-8")
-            command = [Path(sys.executable).with_name("tpd"), "decompose", "--json", "--file", file]
+            command = [str(Path(sys.executable).with_name("tpd")), "decompose", "--json", "--file", str(file)]
             in_library = seconds(lambda: [decompose(prompt) for prompt in prompts])  # noqa: B023
             as_command = seconds(lambda: subprocess.run(command, check=True, capture_output=True))  # noqa: B023
         print(f"{count:>7,} prompts: library {in_library:.2f} s, tpd decompose {as_command:.2f} s")
