@@ -17,6 +17,7 @@ app.registerExtension({
     const widget = node.addDOMWidget("status", "tpd_status", box, options);
     // Kept out of saved workflows, whose values are stored by position.
     widget.serialize = false;
+    node.setSize([node.size[0], node.size[1] + height + 20]);
 
     const onExecuted = node.onExecuted;
     node.onExecuted = function (output, ...rest) {
