@@ -1,7 +1,6 @@
 """TPDDecompose."""
 
 from collections import Counter
-from dataclasses import astuple
 from logging import getLogger
 
 import comfy.model_management
@@ -120,7 +119,7 @@ class TPDDecompose(io.ComfyNode):
             llm_model=llm_model,
             check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
         )
-        if "fallback" in astuple(plan.sources):
+        if plan.sources.has_fallback:
             _fallbacks_by_node[cls.hidden.unique_id] += 1
         events = "\n".join(event.text for event in plan.events)
         return io.NodeOutput(

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from loopback import free_port
 
 from tpd_core import decompose
 from tpd_core.llm import LLMError
@@ -17,9 +18,7 @@ pytestmark = pytest.mark.real_model
 
 @pytest.fixture(scope="module")
 def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [
         Path(sys.executable).with_name("transformers"),
         "serve",

@@ -62,7 +62,7 @@ def load_endpoint(name: str) -> Endpoint:
         url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         return Endpoint(name, url, "gpt-4o", os.environ.get("OPENAI_API_KEY", "").strip(), "OPENAI_API_KEY")
     config = _read_config()
-    require_choice(f"The endpoint's name (defined in {config_path()})", name, endpoint_names())
+    require_choice(f"The endpoint's name (defined in {config_path()})", name, [BUILT_IN, *config.sections()])
     options = {option: value.strip("\"'") for option, value in config[name].items()}
     where = f"[{name}] in {config_path()}"
     if not options.keys() <= set(_OPTIONS) or any("\n" in value for value in options.values()):

@@ -2,13 +2,13 @@
 
 import json
 import os
-import socket
 import subprocess
 import time
 import urllib.error
 import urllib.request
 
 from comfy_install import PACK
+from loopback import free_port
 
 
 def wait_for(condition, seconds=120):
@@ -24,9 +24,7 @@ class ComfyServer:
         self.base, self.log = base, base / "server.log"
         (base / "custom_nodes").mkdir(parents=True, exist_ok=True)
         (base / "custom_nodes" / "my-renamed.tpd pack").symlink_to(PACK)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self._command = [
             install.python,

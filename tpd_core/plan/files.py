@@ -12,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ..checks import number_or_percentage
 from .decompose import Request
 from .model import Plan
 from .replies import Triple
@@ -164,7 +165,7 @@ def _share(name: str, value: object) -> float | None:
     """A number from 0 to 1, where "0,5" and "50%" can mean only one thing."""
     text = "" if value is None else str(value).strip()
     try:
-        return float(text.replace(",", ".").rstrip("%")) / (100 if text.endswith("%") else 1) if text else None
+        return number_or_percentage(text.replace(",", ".")) if text else None
     except ValueError:
         raise ValueError(f"{name} is {value!r}; give a number from 0 to 1, or leave it blank.") from None
 

@@ -42,6 +42,10 @@ class Sources:
     rho_early: str = "hand"
     rho_late: str = "hand"
 
+    @property
+    def has_fallback(self) -> bool:
+        return "fallback" in vars(self).values()
+
 
 @dataclass(frozen=True)
 class LLMRecord:
@@ -88,7 +92,7 @@ class Plan:
         if self.llm:
             note = "" if self.llm.temperature == 0 else ", which rejected temperature 0 and ran at its own"
             lines.append(f"LLM: {self.llm.model} at {self.llm.endpoint}{note}")
-        if "fallback" in vars(source).values():
+        if source.has_fallback:
             lines.append("FALLBACK: the LLM's reply was unreadable twice. The values marked fallback are not its own.")
         return "\n".join(lines)
 

@@ -65,6 +65,10 @@ def is_content(word: str) -> bool:
     )
 
 
+def first_non_adverb(words: list[str]) -> str:
+    return next((word for word in words if not is_adverb(word)), "")
+
+
 def after_last_and(words: list[str]) -> list[str]:
     return words[len(words) - words[::-1].index("and") :] if "and" in words else []
 
@@ -117,7 +121,7 @@ class Clause:
     def is_state(self) -> bool:
         if not lex.HABIT_ADVERBS.isdisjoint(self.subject[-1:] + self.rest[:1]) or "every" in self.rest[:6]:
             return True
-        after = next((word for word in self.rest[:3] if not is_adverb(word)), "")
+        after = first_non_adverb(self.rest[:3])
         if self.lemma in lex.POSTURE_VERBS:
             return after not in ("up", "down")
         if self.lemma == "appear":

@@ -27,10 +27,12 @@ _NEEDS_NO_COMMA = re.compile(r"[,.;:!?，。]|(?:where|when|until|before|and|tha
 def split_marked(prompt: str) -> Split | None:
     """Where a prompt has several kinds of mark, the one that says most splits it, and the others are dropped."""
     numbers = _line_numbers(prompt)
-    if _timestamps(prompt):
-        timed = " ".join(_parts(prompt, numbers)) if numbers else prompt
-        if stamps := _timestamps(timed):
-            return _split_timed(timed, stamps)
+    timed, stamps = prompt, _timestamps(prompt)
+    if stamps and numbers:
+        timed = " ".join(_parts(prompt, numbers))
+        stamps = _timestamps(timed)
+    if stamps:
+        return _split_timed(timed, stamps)
     if numbers:
         preamble, *lines = map(_without_bars, _parts(prompt, numbers))
         return _split_parts([_join([preamble, lines[0]])[0], *lines[1:]], "marker")

@@ -1,7 +1,7 @@
 """Undoes the cuts that fell inside a phrase: between adjectives, or between a subject and its verb."""
 
 from . import lexicon as lex
-from .grammar import ends_in_s, find_clause, inflection, is_adjective, is_adverb, is_participle
+from .grammar import ends_in_s, find_clause, first_non_adverb, inflection, is_adjective, is_adverb, is_participle
 from .pieces import Piece
 from .style import words_of
 
@@ -42,7 +42,7 @@ def _lacks_its_noun(words: list[str]) -> bool:
 
 
 def _starts_with_verb(piece: Piece) -> bool:
-    word = next((word for word in piece.words if not is_adverb(word)), "")
+    word = first_non_adverb(piece.words)
     return inflection(word) is not None or ends_in_s(word)
 
 

@@ -40,22 +40,6 @@ _OPENER = re.compile(
     rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?"
     rf"(?P<after>(?:once|as soon as)(?= ){_BEFORE_SUBJECT})?\s*"
 )
-_OPENING_WORDS = (
-    "and",
-    "but",
-    "fin",
-    "eve",
-    "la",
-    "sub",
-    "abr",
-    "soon",
-    "at ",
-    "ult",
-    "next",
-    "in the e",
-    "once",
-    "as s",
-)
 
 
 @dataclass(frozen=True)
@@ -103,7 +87,7 @@ def cut(text: str, at_connectives: bool = True) -> list[Piece]:
         if kind == "dot" and not text[after].isupper():
             continue  # as in a file's name
         phrase = lowered[position:end].lstrip()
-        if phrase.startswith(_OPENING_WORDS) and (opener := _OPENER.match(phrase)) and opener[0]:
+        if phrase and (opener := _OPENER.match(phrase)) and opener[0]:
             lead = end - len(phrase) if lead is None else lead
             link = "then" if opener["then"] else "after" if opener["after"] else link
             after_and = after_and or bool(opener["and"])

@@ -1,7 +1,7 @@
 """Tells a row of actions ("stops, sniffs the air, and runs off") from a list of things or a description."""
 
 from . import lexicon as lex
-from .grammar import Clause, Form, after_last_and, ends_in_s, find_next_action, inflection, is_adverb, is_content
+from .grammar import Clause, Form, after_last_and, ends_in_s, find_next_action, first_non_adverb, inflection, is_content
 from .pieces import SCENE, Piece
 
 
@@ -34,7 +34,7 @@ class Series:
 
     def reread(self, piece: Piece, previous: Piece) -> None:
         """Read a phrase again, now that it may be one more verb for the last subject."""
-        first = next((word for word in piece.words if not is_adverb(word)), "")
+        first = first_non_adverb(piece.words)
         if self._lists_shots and piece.link and _names_a_shot(piece):
             piece.style = True  # "Wide shot of the farm, then a close-up of the hen"
         if self._camera_acts and piece.link and (first.endswith("ing") or ends_in_s(first) or inflection(first)):
