@@ -1,0 +1,1 @@
+"""The prompt suite, batch runs over ComfyUI's HTTP API, and their reports."""
