@@ -1,8 +1,10 @@
 """Checks of users' values. Each error names the input and what it accepts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
+from typing import Any
 
 
 def require_number(name: str, value: object, low: float = 0, high: float = math.inf) -> None:
@@ -13,6 +15,16 @@ def require_number(name: str, value: object, low: float = 0, high: float = math.
     ):
         span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} is {value!r}; give a finite number {span}.")
+
+
+def require_whole_number(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+        raise ValueError(f"{name} is {value!r}; give a whole number from {low:,} to {high:,}.")
+
+
+def require_version(what: str, stored: Mapping[str, Any], known: int) -> None:
+    if (version := stored.get("format_version")) != known:
+        raise ValueError(f"{what} has format_version {version!r}, and this TPD reads {known}; update TPD.")
 
 
 def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
@@ -32,3 +44,11 @@ def optional_number(name: str, value: str | float | None) -> float | None:
 
 def number_or_percentage(text: str) -> float:
     return float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
+
+
+@contextmanager
+def errors_at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None

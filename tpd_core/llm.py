@@ -30,7 +30,8 @@ class LLMError(RuntimeError):
 class Answer(Generic[T]):
     value: T | None
     """None if the reply was unreadable twice."""
-    reply: str
+    replies: tuple[str, ...]
+    """As the server sent them."""
     temperature: float | None
     """None if the model rejected 0 and ran at its own."""
 
@@ -60,6 +61,9 @@ class Chat:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._client:
             self._client.close()  # which also ends the retries of a call that was given up
 
@@ -67,14 +71,16 @@ class Chat:
         """`read` turns a reply into a value, or None. Then the model is asked once more, with `reminder`."""
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         key = {"url": self.endpoint.url.rstrip("/"), "model": self.model, "messages": messages}
-        if (stored := cache.load(key)) and (value := read(stored["reply"])) is not None:
-            return Answer(value, stored["reply"], stored["temperature"])
+        if (stored := cache.load(key)) and (value := read(without_thinking(stored["reply"]))) is not None:
+            return Answer(value, (stored["reply"],), stored["temperature"])
+        replies = []
         for attempt in (messages, [{"role": "system", "content": f"{system}\n{reminder}"}, messages[1]]):
-            reply, was_cut_off = self._wait_for(attempt)
-            if not was_cut_off and (value := read(reply)) is not None:
+            reply, is_whole = self._wait_for(attempt)
+            replies.append(reply)
+            if is_whole and (value := read(without_thinking(reply))) is not None:
                 cache.store(key, {"reply": reply, "temperature": self._temperature})
-                return Answer(value, reply, self._temperature)
-        return Answer(None, reply, self._temperature)
+                return Answer(value, tuple(replies), self._temperature)
+        return Answer(None, tuple(replies), self._temperature)
 
     def _wait_for(self, messages: list[Message]) -> tuple[str, bool]:
         """Make the call on a thread of its own, so that Cancel and the deadline never wait for a socket."""
@@ -98,14 +104,18 @@ class Chat:
                 raise self._error(f"gave no answer in {self.endpoint.timeout:g} s{last}. {advice}.")
         return call.result()
 
-    def _connect(self) -> Any:
+    def require_key(self) -> None:
         endpoint = self.endpoint
         if endpoint.key_env and not endpoint.key:
             raise self._error(f"has no key. Set {endpoint.key_env} before starting, or choose another endpoint.")
         if not (endpoint.key.isascii() and endpoint.key.isprintable()):
             raise self._error("has a key with a line break or a stray character in it. Copy the key again.")
+
+    def _connect(self) -> Any:
+        self.require_key()
         import openai
 
+        endpoint = self.endpoint
         with self._client_lock:
             self._client = self._client or openai.OpenAI(
                 base_url=endpoint.url,
@@ -130,6 +140,7 @@ class Chat:
         self._last_status = response.status_code
 
     def _complete(self, client: Any, messages: list[Message]) -> tuple[str, bool]:
+        """The reply, and whether it is a whole answer: not cut off, and not a refusal."""
         import openai
 
         options = {} if self._temperature is None else {"temperature": self._temperature}
@@ -138,9 +149,11 @@ class Chat:
                 model=self.model, messages=messages, max_completion_tokens=MAX_REPLY_TOKENS, **options
             )
             choice = completion.choices[0]
-            reply = choice.message.content or ""
-            return self._without_key(without_thinking(reply)), choice.finish_reason == "length"
+            is_whole = not choice.message.refusal and choice.finish_reason not in ("length", "content_filter")
+            return self._without_key(choice.message.refusal or choice.message.content or ""), is_whole
         except openai.APIStatusError as error:
+            if error.status_code == 400 and error.code in ("content_policy_violation", "content_filter"):
+                return self._without_key(error.message), False
             if options and error.status_code in (400, 422) and "temperature" in error.message.lower():
                 self._temperature = None
                 return self._complete(client, messages)

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import torch
+from PIL import Image
 
+from ..evaluation.frames import Frames
+from ..evaluation.scores import Result
+from ..plan.model import Plan
 from . import world
 from .codec import FRAME_STRIDE
 from .vocabulary import EVENTS, SCENES, read_caption
@@ -36,12 +41,24 @@ class Verdict:
 
 def judge(video: torch.Tensor, prompt: str) -> Verdict:
     """`video` is a decoded clip [frames, height, width, 3] in 0..1."""
+    return _judge_key_frames(video[::FRAME_STRIDE].float(), prompt)
+
+
+def score_miniature(frames: Frames, plan: Plan) -> Result:
+    """The rule as an evaluator. Eight even samples of the miniature's 29 frames are its key frames."""
+    small = [np.asarray(image.resize((world.SIZE, world.SIZE), Image.Resampling.BOX)) for image in frames.images]
+    verdict = _judge_key_frames(torch.from_numpy(np.stack(small)) / 255, plan.prompt)
+    parts = {"success": verdict.success, "event_happens": verdict.events_happen, "clean_opening": verdict.clean_opening}
+    parts = {**(parts if verdict.onsets else {}), "scene_survives": verdict.scene_survives}
+    return Result({name: float(holds) for name, holds in parts.items()}, {"onsets": list(verdict.onsets)})
+
+
+def _judge_key_frames(frames: torch.Tensor, prompt: str) -> Verdict:
     caption = read_caption(prompt)
-    frames = video[::FRAME_STRIDE].float()
     if caption.scene is None or frames.shape != (world.KEY_FRAMES, world.SIZE, world.SIZE, 3):
         raise ValueError(
             f"The rule needs a prompt with a scene and a clip of the miniature's own size; "
-            f"got {prompt!r} and shape {tuple(video.shape)}."
+            f"got {prompt!r} and key frames of shape {tuple(frames.shape)}."
         )
     events = list(caption.events)
     colours = torch.tensor(world.EVENT_COLOURS).view(-1, 1, 1, 1, 3) / 255

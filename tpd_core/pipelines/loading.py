@@ -1,10 +1,10 @@
 """Loads a video pipeline from the hub or a folder. The name may come from a stranger, so no code in it is run."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
 
+from ..hub import best_device, hub_name_or_folder
 from .families import FAMILIES
 
 LAST_DIFFUSERS_WITH_MOCHI = "0.44"
@@ -14,10 +14,7 @@ def load_pipeline(name: str, device: torch.device | None = None) -> Any:
     """With VAE tiling on. On an accelerator it is bfloat16, and each model is there only while it works."""
     import diffusers
 
-    name = name.strip().strip('"')
-    if not name:
-        raise ValueError("pipeline is empty; give a Hugging Face name, such as zai-org/CogVideoX-2b, or a folder.")
-    source = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
+    source = hub_name_or_folder("pipeline", name)
     try:
         index = diffusers.DiffusionPipeline.load_config(source)
     except (OSError, ValueError) as error:
@@ -31,7 +28,7 @@ def load_pipeline(name: str, device: torch.device | None = None) -> Any:
             f"diffusers {diffusers.__version__} has no {class_name}. Install a version that has it: "
             f'pip install "diffusers=={LAST_DIFFUSERS_WITH_MOCHI}.*"'
         )
-    device = device or _best_device()
+    device = device or best_device()
     dtypes = {"default": torch.float32 if device.type == "cpu" else torch.bfloat16}
     if class_name == "WanPipeline":
         dtypes["vae"] = torch.float32  # as its authors advise
@@ -41,10 +38,6 @@ def load_pipeline(name: str, device: torch.device | None = None) -> Any:
     if device.type != "cpu":
         pipe.enable_model_cpu_offload(device=device)
     return pipe
-
-
-def _best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def _stock_class_name(name: str, index: dict[str, Any]) -> str:

@@ -5,9 +5,10 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from tqdm import tqdm
 
+from ..checks import errors_at
 from ..llm import Chat
 from .decompose import Request, make_plan, open_chat
-from .files import Entry, errors_at
+from .files import Entry
 from .model import Plan
 
 

@@ -4,7 +4,6 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from functools import lru_cache
@@ -12,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..checks import number_or_percentage
+from ..checks import errors_at, number_or_percentage
 from .decompose import Request
 from .model import Plan
 from .replies import Triple
@@ -31,14 +30,6 @@ class Entry:
     place: str
     """Such as "prompts.csv, line 7"."""
     item: Request | Plan
-
-
-@contextmanager
-def errors_at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 def read_prompts(path: Path, triples: Path | None = None) -> list[Entry]:

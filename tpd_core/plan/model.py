@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..checks import require_number
+from ..checks import require_number, require_version
 
 FORMAT_VERSION = 1
 MAX_PROMPT_LENGTH = 20_000
@@ -109,10 +109,7 @@ class Plan:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Plan":
-        if (version := stored.get("format_version")) != FORMAT_VERSION:
-            raise ValueError(
-                f"The plan has format_version {version!r}, and this TPD reads {FORMAT_VERSION}; update TPD."
-            )
+        require_version("The plan", stored, FORMAT_VERSION)
         try:
             return cls(
                 stored["prompt"],

@@ -1,0 +1,48 @@
+"""What the commands share."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+
+class Outcome(NamedTuple):
+    """A command's result as a JSON value and as text, and its exit status."""
+
+    value: Any
+    text: str
+    status: int = 0
+
+
+AddCommand = Callable[[str, str, Callable[[argparse.Namespace], Outcome]], argparse.ArgumentParser]
+"""Takes a command's name, its summary and its function."""
+
+
+def positive_number(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def seed_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^63 - 1")
+    return int(text)
+
+
+def add_plan_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--llm", metavar="ENDPOINT", help="openai, or a name in endpoints.ini (default: no LLM)")
+    parser.add_argument("--llm-model", metavar="M", help="default: the endpoint's own; gpt-4o for openai")
+    by_hand = parser.add_argument_group("parts of one prompt's plan, set by hand")
+    by_hand.add_argument("--early", help="the scene without its event")
+    by_hand.add_argument("--event", help="the event; several are separated by |")
+    by_hand.add_argument("--gamma", type=float, help="where in the clip the event starts, 0 to 1")
+    by_hand.add_argument("--rho-early", type=float, help="how strongly a model favours the scene, 0 to 1")
+    by_hand.add_argument("--rho-late", type=float, help="how strongly it favours the event, 0 to 1")
+
+
+def options_for(value_class: type, args: argparse.Namespace) -> dict[str, Any]:
+    """The options given that are fields of this dataclass."""
+    return {
+        field.name: value for field in fields(value_class) if (value := getattr(args, field.name, None)) is not None
+    }
