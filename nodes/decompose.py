@@ -1,25 +1,13 @@
 """TPDDecompose."""
 
-from collections import Counter
-from logging import getLogger
-
 import comfy.model_management
 from comfy_api.latest import io, ui
 
 from ..tpd_core import decompose
 from ..tpd_core.checks import optional_number
-from ..tpd_core.endpoints import BUILT_IN, NO_LLM, endpoint_names, load_endpoint
+from ..tpd_core.endpoints import NO_LLM
+from .llm import ask_again_next_time, endpoint_choices, fingerprint, model_input
 from .sockets import CATEGORY, PlanSocket, automatic_number
-
-_fallbacks_by_node: Counter[str] = Counter()
-
-
-def _llm_choices() -> list[str]:
-    try:
-        return [NO_LLM, *endpoint_names()]
-    except (ValueError, OSError) as error:  # a slip in that file must not unload the pack
-        getLogger("tpd").error("TPD cannot list your LLM endpoints. %s", error)
-        return [NO_LLM, BUILT_IN]
 
 
 class TPDDecompose(io.ComfyNode):
@@ -41,19 +29,13 @@ class TPDDecompose(io.ComfyNode):
                 ),
                 io.Combo.Input(
                     "llm",
-                    _llm_choices(),
+                    [NO_LLM, *endpoint_choices()],
                     default=NO_LLM,
                     optional=True,
                     tooltip="The endpoint that estimates the numbers, and splits what the rules cannot. "
                     "none needs no key. Add your own in ~/.tpd/endpoints.ini.",
                 ),
-                io.String.Input(
-                    "llm_model",
-                    default="",
-                    optional=True,
-                    advanced=True,
-                    tooltip="The model to ask. Blank takes the endpoint's own, which is gpt-4o for openai.",
-                ),
+                model_input(),
                 io.String.Input(
                     "early",
                     default="",
@@ -92,9 +74,7 @@ class TPDDecompose(io.ComfyNode):
 
     @classmethod
     def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
-        """Keeps ComfyUI's own cache from holding on to a fallback, or to the plan of an endpoint's former model."""
-        model = load_endpoint(llm).model if llm and llm != NO_LLM else ""
-        return f"{model} {_fallbacks_by_node[cls.hidden.unique_id]}"
+        return fingerprint(cls.hidden.unique_id, llm)
 
     @classmethod
     def execute(
@@ -120,7 +100,7 @@ class TPDDecompose(io.ComfyNode):
             check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
         )
         if plan.sources.has_fallback:
-            _fallbacks_by_node[cls.hidden.unique_id] += 1
+            ask_again_next_time(cls.hidden.unique_id)
         events = "\n".join(event.text for event in plan.events)
         return io.NodeOutput(
             plan,

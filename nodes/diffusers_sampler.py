@@ -12,8 +12,9 @@ from comfy_api.latest import io, ui
 from ..tpd_core import Plan, Settings
 from ..tpd_core.pipelines.generation import Sampling, generate
 from ..tpd_core.pipelines.loading import load_pipeline
+from .adapter.traces import TraceHandle
 from .settings import control_inputs, with_controls
-from .sockets import CATEGORY, PlanSocket
+from .sockets import CATEGORY, PlanSocket, trace_output
 
 _loaded: dict[str, Any] = {}
 
@@ -67,6 +68,7 @@ class TPDDiffusersSampler(io.ComfyNode):
             outputs=[
                 io.Image.Output("frames", tooltip="For Create Video."),
                 io.Float.Output("fps", tooltip="The usual frame rate of this family of models."),
+                trace_output(),
             ],
         )
 
@@ -93,4 +95,5 @@ class TPDDiffusersSampler(io.ComfyNode):
             progress.update_absolute(done, total)
 
         clip = generate(_pipeline(pipeline), plan, settings, sampling, on_step)
-        return io.NodeOutput(clip.frames, float(clip.fps), ui=ui.PreviewText(clip.record["outcome"]))
+        handle = TraceHandle(plan, settings, clip.trace)
+        return io.NodeOutput(clip.frames, float(clip.fps), handle, ui=ui.PreviewText(clip.trace.outcome))

@@ -5,8 +5,11 @@ from comfy_api.latest import ComfyExtension, io
 from .conditioning import TPDCounterfactualConditioning
 from .decompose import TPDDecompose
 from .diffusers_sampler import TPDDiffusersSampler
+from .evaluation import TPDEvaluateBLIP, TPDEvaluateCLIP, TPDEvaluateJudge
 from .miniature import TPDLoadMiniature
+from .pictures import TPDCompare, TPDTrace
 from .sampling import TPDApply, TPDGuider
+from .save_scores import TPDSaveScores
 from .settings import TPDSettings
 
 
@@ -20,4 +23,10 @@ class TPDExtension(ComfyExtension):
             TPDSettings,
             TPDDiffusersSampler,
             TPDLoadMiniature,
+            TPDTrace,
+            TPDCompare,
+            TPDEvaluateCLIP,
+            TPDEvaluateBLIP,
+            TPDEvaluateJudge,
+            TPDSaveScores,
         ]

@@ -5,20 +5,21 @@ from typing import Any
 import comfy.samplers
 from comfy_api.latest import io, ui
 
-from ..tpd_core import Settings
+from ..tpd_core import Plan, Settings
 from ..tpd_core.checks import require_number
 from .adapter import patch_model
 from .adapter.counterfactual import Conditioning, Counterfactual
+from .adapter.traces import TraceHandle
 from .settings import control_inputs, with_controls
-from .sockets import CATEGORY, CounterfactualSocket
+from .sockets import CATEGORY, CounterfactualSocket, trace_output
 
 
 def _counterfactual_input() -> io.Input:
     return CounterfactualSocket.Input("counterfactual", tooltip="From TPD Counterfactual Conditioning.")
 
 
-def _status(counterfactual: Counterfactual, settings: Settings) -> ui.PreviewText:
-    return ui.PreviewText(settings.describe(counterfactual.plan))
+def _outputs(patched: Any, plan: Plan, settings: Settings) -> io.NodeOutput:
+    return io.NodeOutput(patched, TraceHandle(plan, settings), ui=ui.PreviewText(settings.describe(plan)))
 
 
 class TPDApply(io.ComfyNode):
@@ -31,7 +32,10 @@ class TPDApply(io.ComfyNode):
             description="Adds TPD to a model, for KSampler or any guider.",
             has_intermediate_output=True,
             inputs=[io.Model.Input("model", tooltip="The video model."), _counterfactual_input(), *control_inputs()],
-            outputs=[io.Model.Output("model", tooltip="Sample it with the positive of the same conditioning node.")],
+            outputs=[
+                io.Model.Output("model", tooltip="Sample it with the positive of the same conditioning node."),
+                trace_output(),
+            ],
         )
 
     @classmethod
@@ -44,7 +48,7 @@ class TPDApply(io.ComfyNode):
         settings: Settings | None = None,
     ) -> io.NodeOutput:
         settings = with_controls(settings, strength, schedule)
-        return io.NodeOutput(patch_model(model, counterfactual, settings), ui=_status(counterfactual, settings))
+        return _outputs(patch_model(model, counterfactual, settings), counterfactual.plan, settings)
 
 
 class TPDGuider(io.ComfyNode):
@@ -72,7 +76,7 @@ class TPDGuider(io.ComfyNode):
                 ),
                 *control_inputs(),
             ],
-            outputs=[io.Guider.Output("guider", tooltip="For SamplerCustomAdvanced.")],
+            outputs=[io.Guider.Output("guider", tooltip="For SamplerCustomAdvanced."), trace_output()],
         )
 
     @classmethod
@@ -92,4 +96,4 @@ class TPDGuider(io.ComfyNode):
         guider = comfy.samplers.CFGGuider(patch_model(model, counterfactual, settings))
         guider.set_conds(positive, negative)
         guider.set_cfg(cfg)
-        return io.NodeOutput(guider, ui=_status(counterfactual, settings))
+        return _outputs(guider, counterfactual.plan, settings)

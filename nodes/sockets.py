@@ -6,6 +6,12 @@ CATEGORY = "TPD"
 PlanSocket = io.Custom("TPD_PLAN")
 CounterfactualSocket = io.Custom("TPD_COUNTERFACTUAL")
 SettingsSocket = io.Custom("TPD_SETTINGS")
+TraceSocket = io.Custom("TPD_TRACE")
+ScoresSocket = io.Custom("TPD_SCORES")
+
+
+def trace_output() -> io.Output:
+    return TraceSocket.Output("trace", tooltip="For TPD Trace, which shows what TPD did.")
 
 
 def automatic_number(name: str, tooltip: str, advanced: bool = True) -> io.Input:

@@ -11,14 +11,15 @@ from .plan.model import Event, Plan
 if TYPE_CHECKING:
     from . import pipelines
     from .guidance.guide import guide
+    from .guidance.trace import Trace
 
-__all__ = ["Event", "Plan", "Settings", "decompose", "guide", "needed_branches", "pipelines"]
+__all__ = ["Event", "Plan", "Settings", "Trace", "decompose", "guide", "needed_branches", "pipelines"]
 
 
 def __getattr__(name: str) -> Any:
     # These need torch, which takes seconds to import; making plans does not.
-    if name == "guide":
-        return import_module(".guidance.guide", __name__).guide
+    if name in ("guide", "Trace"):
+        return getattr(import_module(f".guidance.{name.lower()}", __name__), name)
     if name == "pipelines":
         return import_module(".pipelines", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

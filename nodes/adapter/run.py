@@ -15,9 +15,11 @@ from ...tpd_core import Settings
 from ...tpd_core.guidance.corrector import Corrector
 from ...tpd_core.guidance.projection import implied_cfg
 from ...tpd_core.guidance.schedule import Timeline
+from ...tpd_core.guidance.trace import Trace
 from .caches import CacheGate
 from .counterfactual import Conds, Counterfactual, has_own_text, is_active
 from .layout import Layout
+from .traces import TraceHandle, remember
 
 KEY = "tpd"
 EARLY, EMPTY = "tpd_early", "tpd_empty"
@@ -42,7 +44,9 @@ def sample_with_tpd(
     layout = Layout(kwargs.get("latent_shapes") or [noise.shape], noise, type(guider.model_patcher.model).__name__)
     run = SamplerRun(guider, counterfactual, settings, layout, sigmas.tolist())
     output = executor(noise, latent, sampler, sigmas, *args, **kwargs)
-    getLogger("tpd").info(run.describe())
+    run.trace.outcome = run.describe()
+    getLogger("tpd").info(run.trace.outcome)
+    remember(TraceHandle(counterfactual.plan, settings), layout.video(output.contiguous()), run.trace)
     return output
 
 
@@ -62,14 +66,14 @@ class SamplerRun:
         self._branches = [
             self._timeline.branches(step, counterfactual.plan, settings) for step in range(len(sigmas) - 1)
         ]
-        self._corrected_steps: set[int] = set()
+        self.trace = Trace(dict.fromkeys(self._timeline.all_progress()))
 
         positive, negative = guider.conds["positive"], guider.conds.get("negative") or []
         self._has_negative = has_own_text(negative, positive)
         self._negative_is_stopgap = counterfactual.is_stopgap(negative, positive)
         references = layout.reference_frames(positive, guider.model_patcher.model)
         self._corrector = Corrector(
-            counterfactual.plan, settings, self._timeline.window_gain(settings.windows[0]), *references
+            counterfactual.plan, settings, self.trace, self._timeline.window_gain(settings.windows[0]), *references
         )
         if self._branches[0].counterfactual:
             guider.conds[EARLY] = counterfactual.swap_prompt(positive, counterfactual.early)
@@ -77,14 +81,19 @@ class SamplerRun:
 
         wrappers = guider.model_options["transformer_options"]["wrappers"]
         self._cache_gate = CacheGate(wrappers)
+        wrappers[WrappersMP.APPLY_MODEL].setdefault(KEY, []).append(self._count_passes)
         # Outermost, so that LazyCache can neither skip nor store a correction, whatever the nodes' order.
         wrappers[WrappersMP.PREDICT_NOISE] = {KEY: [self._predict], **wrappers.get(WrappersMP.PREDICT_NOISE, {})}
 
     def describe(self) -> str:
-        if not self._corrected_steps:
+        if not self.trace.corrected_steps:
             start = self._timeline.progress(0)
             return f"TPD did not run here: this sampler starts {start:.0%} into the schedule, past TPD's window."
-        return f"TPD ran on {len(self._corrected_steps)} of {self._timeline.steps} steps. {self._corrector.describe()}"
+        return f"TPD ran on {self.trace.corrected_steps} of {self._timeline.steps} steps. {self._corrector.describe()}"
+
+    def _count_passes(self, executor: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        self.trace.passes += len(x) // self._layout.shape[0]
+        return executor(x, *args, **kwargs)
 
     def _level(self, sigma: float) -> float:
         """The flow noise level. Other models add sigma times the noise to the whole signal."""
@@ -103,7 +112,6 @@ class SamplerRun:
         # EasyCache anchors on the first cond that it sees, and stalls if that is a negative which later goes away.
         self._cache_gate.closed = branches.counterfactual or (branches.negative and drops_negative)
         if branches.counterfactual:
-            self._corrected_steps.add(step)
             return self._corrected(host, x, sigma, options, self._timeline.progress(step))
         return self._without_negative(host, options) if drops_negative and not branches.negative else host(options)
 

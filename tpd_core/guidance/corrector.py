@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from ..plan.model import Plan
-from .projection import automatic_alpha0, lambda_shape, project
+from .projection import automatic_alpha0, frame_dot, lambda_shape, project
 from .settings import Settings
+from .trace import Trace
 
 
 class Corrector:
@@ -15,14 +16,16 @@ class Corrector:
     are left alone and do not shift gamma.
     """
 
-    def __init__(self, plan: Plan, settings: Settings, gain: float = 1.0, leading: int = 0, trailing: int = 0) -> None:
+    def __init__(
+        self, plan: Plan, settings: Settings, trace: Trace, gain: float = 1.0, leading: int = 0, trailing: int = 0
+    ) -> None:
+        self.trace = trace
         self._plan = plan
         self._settings = settings
         self._gain = gain
         self._leading = leading if settings.skip_frames is None else int(settings.skip_frames)
         self._trailing = trailing
         self.alpha0: float | Tensor | None = settings.alpha0
-        self._has_acted = torch.tensor(False)
 
     def __call__(self, contrast: Tensor, direction: Tensor, cfg: float | Tensor, progress: float) -> Tensor:
         """What to add to the CFG result. The arguments are as in `projection`."""
@@ -39,7 +42,8 @@ class Corrector:
             self.alpha0 = automatic_alpha0(contrast, direction, cfg, self._settings)
         lam = self._gain * self.alpha0 * lambda_shape(contrast, progress, self._plan, self._settings)
         correction = project(contrast, direction, cfg, lam, self._settings)
-        self._has_acted = correction.any() | self._has_acted
+        update = cfg**2 * frame_dot(contrast, contrast)
+        self.trace.record(progress, (frame_dot(correction, correction) / update.clamp(min=1e-20)).sqrt().flatten(2))
         if self._leading or self._trailing:
             return torch.nn.functional.pad(correction, (0, 0, 0, 0, self._leading, self._trailing))
         return correction
@@ -50,6 +54,6 @@ class Corrector:
 
     def describe(self) -> str:
         used = "It used alpha0 " + ", ".join(f"{value:.4g}" for value in self.used_alpha0())
-        if self._has_acted:
+        if self.trace.as_tensor().nan_to_num().any():
             return f"{used} and changed the result."
         return f"{used} and changed nothing, because every frame already met the bound. Raise strength."

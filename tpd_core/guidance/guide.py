@@ -7,6 +7,7 @@ from ..plan.model import Plan
 from .corrector import Corrector
 from .schedule import needed_branches
 from .settings import Settings
+from .trace import Trace
 
 
 def guide(
@@ -17,11 +18,12 @@ def guide(
     progress: float,
     plan: Plan,
     settings: Settings = Settings(),
+    trace: Trace | None = None,
 ) -> Tensor:
     """u + delta + mu * a, worked in float32 and returned in `text`'s dtype.
 
     The predictions are [B, C, F, H, W] in the model's own output units, and `progress` is tau.
-    A prediction that `needed_branches` does not ask for may be None.
+    A prediction that `needed_branches` does not ask for may be None. `trace` collects a run's steps.
     """
     require_number("cfg", cfg)
     branches = needed_branches(progress, plan, settings)
@@ -41,11 +43,15 @@ def guide(
             )
         return prediction.float()
 
+    trace = trace or Trace()
+    trace.steps.setdefault(progress, None)
+    trace.passes += 1 + branches.negative + branches.counterfactual
     if not branches.negative:
         return text
     u, t = needed("uncond", uncond), text.float()
     contrast = t - u
     result = u + cfg * contrast
     if branches.counterfactual:
-        result += Corrector(plan, settings)(contrast, t - needed("counterfactual", counterfactual), cfg, progress)
+        direction = t - needed("counterfactual", counterfactual)
+        result += Corrector(plan, settings, trace)(contrast, direction, cfg, progress)
     return result.to(text.dtype)

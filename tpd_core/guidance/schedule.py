@@ -70,6 +70,9 @@ class Timeline:
     def progress(self, step: int) -> float:
         return self._start + step * self._stride
 
+    def all_progress(self) -> list[float]:
+        return [self.progress(step) for step in range(self.steps)]
+
     def window(self, until: float) -> int:
         """How many steps from this sampler's first end by tau = `until`; always the one at tau = 0."""
         if until == 1:

@@ -11,6 +11,7 @@ from weakref import WeakSet
 from torch import Tensor
 
 from ..guidance.settings import Settings
+from ..guidance.trace import Trace
 from ..plan.model import Plan
 from . import caches
 from .families import family_of, stock_class
@@ -75,8 +76,13 @@ class Attachment:
         self._run: PipelineRun | None = None
         self.alpha0: list[float] = []
         """What the last call used: one value, or one for each batch item."""
-        self.outcome = settings.describe(plan)
+        self.trace = Trace(outcome=settings.describe(plan))
+        """What TPD did in the last call."""
+
+    @property
+    def outcome(self) -> str:
         """In words, whether TPD changed the last call's result."""
+        return self.trace.outcome
 
     def encode_prompt(self, encode: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._run:  # the last call ended in an exception
@@ -94,7 +100,8 @@ class Attachment:
         self._hooks.close()
         if self._run:
             self.alpha0 = self._run.corrector.used_alpha0()
-            self.outcome = f"{self._settings.describe(self._plan)} {self._run.corrector.describe()}"
+            self.trace = self._run.trace
+            self.trace.outcome = f"{self._settings.describe(self._plan)} {self._run.corrector.describe()}"
             for transformer in self._transformers():
                 caches.forget(transformer)
         self._run, self._encodings = None, []
@@ -117,9 +124,10 @@ class Attachment:
         return cache_context(name, **arguments)
 
     def _forward(self, transformer: Any, forward: Callable[..., Any], **inputs: Any) -> Any:
-        if self._run is None or self._run.making_extra_pass:
+        if self._run is None:
             return forward(**inputs)
-        return self._run.forward(transformer, forward, inputs)
+        counted = partial(self._run.counted, forward)
+        return counted(**inputs) if self._run.making_extra_pass else self._run.forward(transformer, counted, inputs)
 
     def _scheduler_step(self, step: Callable[..., Any], model_output: Tensor, *args: Any, **kwargs: Any) -> Any:
         if self._run is None:

@@ -9,6 +9,7 @@ import torch
 
 from ..checks import require_number
 from ..guidance.settings import Settings
+from ..guidance.trace import Trace
 from ..plan.model import Plan
 from .attachment import attach
 from .families import family_of
@@ -41,6 +42,7 @@ class Clip:
     fps: int
     record: dict[str, Any]
     """How it was made."""
+    trace: Trace
 
 
 def generate(
@@ -85,4 +87,4 @@ def generate(
         "outcome": attachment.outcome,
         "sampling": {**asdict(sampling), **used, "fps": fps},
     }
-    return Clip(frames, fps, record)
+    return Clip(frames, fps, record, attachment.trace)

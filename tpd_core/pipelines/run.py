@@ -10,6 +10,7 @@ from ..guidance.corrector import Corrector
 from ..guidance.projection import implied_cfg
 from ..guidance.schedule import Branches, Timeline
 from ..guidance.settings import Settings
+from ..guidance.trace import Trace
 from ..plan.model import Plan
 from . import caches
 from .families import Family, TransformerInputs, noise_levels
@@ -28,7 +29,8 @@ class PipelineRun:
         self._levels = noise_levels(pipe.scheduler)
         # Second-order schedulers list each level twice.
         self._timeline = Timeline(list(dict.fromkeys(self._levels)))
-        self.corrector = Corrector(plan, settings, self._timeline.window_gain(settings.windows[0]))
+        self.trace = Trace(dict.fromkeys(self._timeline.all_progress()))
+        self.corrector = Corrector(plan, settings, self.trace, self._timeline.window_gain(settings.windows[0]))
         self.making_extra_pass = False
         self.cache_arguments: dict[str, Any] = {}
         self._scheduler_calls = 0
@@ -45,6 +47,10 @@ class PipelineRun:
     @property
     def _branches(self) -> Branches:
         return self._timeline.branches(self._step, self._plan, self._settings)
+
+    def counted(self, forward: Callable[..., Any], **inputs: Any) -> Any:
+        self.trace.passes += len(inputs["hidden_states"]) // len(self._early["encoder_hidden_states"])
+        return forward(**inputs)
 
     def forward(self, transformer: Any, forward: Callable[..., Any], inputs: TransformerInputs) -> Any:
         """Stand in for one of the pipeline's calls. A negative pass that is not needed repeats the prompt's."""

@@ -1,0 +1,34 @@
+"""What TPD did in one sampling run."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+
+@dataclass
+class Trace:
+    """Recording never waits for the device; reading does."""
+
+    steps: dict[float, Tensor | None] = field(default_factory=dict)
+    """By tau: [batch, events, frames], the correction's signed length over the CFG update's. None if TPD rested."""
+    passes: int = 0
+    """Model passes for one clip."""
+    outcome: str = ""
+
+    def record(self, progress: float, push: Tensor) -> None:
+        """Some samplers call the model more than once in a step. The largest push stands for them all."""
+        earlier = self.steps.get(progress)
+        self.steps[progress] = push if earlier is None else push.where(push.abs() > earlier.abs(), earlier)
+
+    @property
+    def corrected_steps(self) -> int:
+        return sum(push is not None for push in self.steps.values())
+
+    def as_tensor(self) -> Tensor:
+        """[batch, events, steps, frames] on the CPU, with NaN where TPD rested. It is empty if TPD never ran."""
+        pushes = [self.steps[progress] for progress in sorted(self.steps)]
+        some = next((push for push in pushes if push is not None), None)
+        if some is None:
+            return torch.empty(0, 0, len(pushes), 0)
+        return torch.stack([torch.full_like(some, torch.nan) if push is None else push for push in pushes], 2).cpu()
