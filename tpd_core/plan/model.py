@@ -8,6 +8,7 @@ from ..checks import require_number, require_version
 
 FORMAT_VERSION = 1
 MAX_PROMPT_LENGTH = 20_000
+MAX_GUIDED_EVENTS = 4
 
 
 def require_text(name: str, text: object) -> None:
@@ -72,7 +73,7 @@ class Plan:
 
     @property
     def gamma(self) -> float:
-        """The first onset. Guidance treats the events as one, which starts with the first."""
+        """The first onset."""
         return min((event.gamma for event in self.events), default=1.0)
 
     @property
@@ -89,6 +90,9 @@ class Plan:
         for number, event in enumerate(self.events, 1):
             lines.append(f"Event {number}: {event.text}")
             lines.append(f"  gamma {event.gamma:.3g} ({source.gamma}), rho {event.rho:g} ({source.rho_late})")
+        if len(self.events) > MAX_GUIDED_EVENTS:
+            last = MAX_GUIDED_EVENTS
+            lines.append(f"Events {last} to {len(self.events)} are pushed as one, from event {last}'s onset.")
         if self.llm:
             note = "" if self.llm.temperature == 0 else ", which rejected temperature 0 and ran at its own"
             lines.append(f"LLM: {self.llm.model} at {self.llm.endpoint}{note}")

@@ -26,9 +26,14 @@ _THEN = (
     rf"|(?:all at once|out of nowhere|without warning|after (?:which|that|this))(?!$){_BEFORE_SUBJECT}"
     rf"|after {_A_WHILE}(?! of)|{_A_WHILE} later"
 )
+_LINKS = "where|when|until|till|before|after|followed by|that|which"
+_SOON = "(?:(?:just|right|only|shortly|soon) )?"
+_FINALLY = "finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately"
+_NEXT = "next|later(?: on)?|in the end|at the end"
+CONNECTIVE = f"{_SOON}(?:{_THEN}|{_LINKS})|{_FINALLY}|{_NEXT}|once|as soon as|and|but"
 _CUT = re.compile(
-    rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?(?:(?:just|right|only|shortly|soon) )?"
-    rf"(?:(?P<then>{_THEN})|(?P<link>where|when|until|till|before|after|followed by|that|which))(?![\w-]))"
+    rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?{_SOON}"
+    rf"(?:(?P<then>{_THEN})|(?P<link>{_LINKS}))(?![\w-]))"
     rf"|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<arrow>-{{1,3}}>|→)"
     r"|(?P<stop>[!?。！？…]|\.(?![^\W_])|\Z)|(?P<dot>(?<=[a-z]{2})\.)|(?P<newline>\n)"
     r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))"
@@ -36,8 +41,7 @@ _CUT = re.compile(
 # These order events only at the start of a phrase: "finally, it lands", but not "a climber finally rests".
 _OPENER = re.compile(
     r"(?P<and>(?:and|but)\s+)?"
-    r"(?P<then>(?:finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately)\b(?!-)"
-    rf"|(?:next|later(?: on)?|in the end|at the end){_BEFORE_SUBJECT})?"
+    rf"(?P<then>(?:{_FINALLY})\b(?!-)|(?:{_NEXT}){_BEFORE_SUBJECT})?"
     rf"(?P<after>(?:once|as soon as)(?= ){_BEFORE_SUBJECT})?\s*"
 )
 
@@ -76,8 +80,12 @@ class Piece:
         self.style = is_style(self.words, self.clause)
 
 
+def lower(text: str) -> str:
+    return text.replace("İ", "I").lower()  # the one letter that would grow, and shift every position
+
+
 def cut(text: str, at_connectives: bool = True) -> list[Piece]:
-    lowered = text.replace("İ", "I").lower()  # the one letter that would grow, and shift every position
+    lowered = lower(text)
     pieces: list[Piece] = []
     position, lead, mark, link, after_and = 0, None, ".", "", False
     for match in _CUT.finditer(lowered):
