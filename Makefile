@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-real test-install
+.PHONY: demo test lint test-real test-judge test-install
 
 $(INSTALLED): pyproject.toml requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -24,10 +24,15 @@ lint: $(INSTALLED)
 	  pack/__init__.py pack/nodes pack/tpd_core
 	$(BIN)/mypy --explicit-package-bases --follow-imports silent benchmarks
 
-# Downloads a small language model and serves it on loopback.
+# Downloads SigLIP, and a small language model that it serves on loopback.
 test-real: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet 'transformers[serving]' requests
-	$(BIN)/pytest -m real_model -s
+	$(BIN)/python -m pip install --quiet 'transformers[serving]'
+	$(BIN)/pytest -m real_model -s tests/test_real_clip.py tests/test_real_llm.py
+
+# Downloads a small vision model and serves it on loopback as the judge.
+test-judge: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet 'transformers[serving]' num2words
+	$(BIN)/pytest -m real_model -s tests/test_real_judge.py
 
 # Installs the wheel, and the last commit from its git URL, and runs each from another folder.
 test-install: $(INSTALLED)

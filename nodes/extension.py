@@ -11,6 +11,7 @@ from .pictures import TPDCompare, TPDTrace
 from .sampling import TPDApply, TPDGuider
 from .save_scores import TPDSaveScores
 from .settings import TPDSettings
+from .suite import TPDPromptSuite
 
 
 class TPDExtension(ComfyExtension):
@@ -29,4 +30,5 @@ class TPDExtension(ComfyExtension):
             TPDEvaluateBLIP,
             TPDEvaluateJudge,
             TPDSaveScores,
+            TPDPromptSuite,
         ]

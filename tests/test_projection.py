@@ -9,7 +9,7 @@ import reference
 import torch
 from scipy.optimize import LinearConstraint, minimize
 
-from tpd_core import Settings, decompose, guide, needed_branches
+from tpd_core import Settings, Trace, decompose, guide, needed_branches
 from tpd_core.guidance.corrector import Corrector
 
 SEEDS = range(12)
@@ -121,7 +121,7 @@ def test_automatic_alpha0_is_each_batch_items_own_and_has_no_unit(options):
 
 
 def test_a_run_says_when_the_bound_held_everywhere():
-    corrector = Corrector(PLAN, paper(alpha0=1))
+    corrector = Corrector(PLAN, paper(alpha0=1), Trace())
     u, t, e = predictions(0)
     corrector(t - u, t - u, 4.5, 0)
     assert "changed nothing" in corrector.describe()
@@ -131,7 +131,7 @@ def test_a_run_says_when_the_bound_held_everywhere():
 
 
 def test_a_run_measures_alpha0_once():
-    corrector = Corrector(PLAN, paper(alpha0=None, bound="literal"))
+    corrector = Corrector(PLAN, paper(alpha0=None, bound="literal"), Trace())
     u, t, e = predictions(0)
     corrector(t - u, t - e, 4.5, 0)
     first = corrector.alpha0.clone()
@@ -190,7 +190,7 @@ def test_inputs_are_left_alone():
 
 def test_reference_frames_are_untouched_and_do_not_shift_gamma():
     u, t, e = predictions(0, (1, 3, 9, 2, 2))
-    got = Corrector(PLAN, paper(), leading=2, trailing=1)(t - u, t - e, 4.5, 0)
+    got = Corrector(PLAN, paper(), Trace(), leading=2, trailing=1)(t - u, t - e, 4.5, 0)
     torch.testing.assert_close(got, reference.correction(u, t, e, 4.5, 0, alpha=3, frames=range(2, 8)).float())
 
 

@@ -1,13 +1,7 @@
 """The client against a real language model behind a real server, on loopback. Run with `make test-real`."""
 
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
-
 import pytest
-from loopback import free_port
+from real_server import serving
 
 from tpd_core import decompose
 from tpd_core.llm import LLMError
@@ -17,32 +11,14 @@ pytestmark = pytest.mark.real_model
 
 
 @pytest.fixture(scope="module")
-def port():
-    port = free_port()
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen([*command, "--device", "cpu", "--dtype", "float32"]) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.5)
-            yield port
-        finally:
-            server.kill()
+def config():
+    with serving(MODEL) as text:
+        yield text
 
 
 @pytest.fixture(autouse=True)
-def endpoint(port, own_home):
-    (own_home / "endpoints.ini").write_text(f"[real]\nurl = http://127.0.0.1:{port}/v1\nmodel = {MODEL}\ntimeout = 400")
+def endpoint(config, own_home):
+    (own_home / "endpoints.ini").write_text(config)
 
 
 def test_a_real_model_gives_the_triple_and_it_is_cached(own_home):

@@ -10,6 +10,19 @@ import urllib.request
 from comfy_install import PACK
 from loopback import free_port
 
+KEY = "sk-dummy-0123456789abcdef"
+
+
+def workflow(name="miniature_ksampler", **changes):
+    graph = json.loads((PACK / "workflows" / "api" / f"{name}.json").read_text())
+    for node_id, inputs in changes.items():
+        graph[node_id.removeprefix("n")]["inputs"].update(inputs)
+    return graph
+
+
+def node(class_type, **inputs):
+    return {"class_type": class_type, "inputs": inputs}
+
 
 def wait_for(condition, seconds=120):
     for _ in range(seconds * 20):

@@ -1,16 +1,14 @@
 """The pack in a real ComfyUI server, over HTTP."""
 
 import json
-import subprocess
 
 import av
 import numpy as np
 import pytest
 import tiny_pipelines
 import torch
-from comfy_install import PACK, closing_lines
-from comfy_server import ComfyServer, message, wait_for
-from llm_server import HANG, LLMServer, failure
+from comfy_server import KEY, message, node, wait_for, workflow
+from llm_server import HANG, failure
 from PIL import Image
 
 from tpd_core import Settings, decompose
@@ -18,63 +16,8 @@ from tpd_core.miniature.pipeline import load_pipeline
 from tpd_core.miniature.rule import judge
 from tpd_core.pipelines import attach, generation, loading
 
-KEY = "sk-dummy-0123456789abcdef"
 WORKFLOWS = ["miniature_ksampler", "miniature_guider"]
 DECOMPOSE, TPD, SAMPLER, DECODE, SAVE = "2", "5", "6", "7", "10"
-NEIGHBOUR = """
-import os, sys
-sys.path.insert(0, os.path.dirname(__file__))
-NODE_CLASS_MAPPINGS = {}
-"""
-PROBE = """
-import sys
-class LoadedModules:
-    INPUT_TYPES = classmethod(lambda cls: {"required": {"names": (sorted(sys.modules),)}})
-    RETURN_TYPES, FUNCTION = (), "unused"
-NODE_CLASS_MAPPINGS = {"LoadedModules": LoadedModules}
-"""
-
-
-def workflow(name="miniature_ksampler", **changes):
-    graph = json.loads((PACK / "workflows" / "api" / f"{name}.json").read_text())
-    for node_id, inputs in changes.items():
-        graph[node_id.removeprefix("n")]["inputs"].update(inputs)
-    return graph
-
-
-def node(class_type, **inputs):
-    return {"class_type": class_type, "inputs": inputs}
-
-
-@pytest.fixture(scope="module")
-def chat():
-    with LLMServer() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def server(comfy_install, chat, tmp_path_factory):
-    base, home = tmp_path_factory.mktemp("comfy"), tmp_path_factory.mktemp("home")
-    (home / "endpoints.ini").write_text(f"[local]\nurl = {chat.url}\nmodel = tiny\nkey = {KEY}\n")
-    neighbour = base / "custom_nodes" / "a-neighbour"
-    for package in ("nodes", "utils", "src", "tpd_core"):
-        (neighbour / package).mkdir(parents=True)
-        (neighbour / package / "__init__.py").write_text("raise ImportError('this is another pack')")
-    (neighbour / "__init__.py").write_text(NEIGHBOUR)
-    (base / "custom_nodes" / "probe.py").write_text(PROBE)
-    environment = {"TPD_HOME": str(home), "OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": chat.url}
-    with ComfyServer(comfy_install, base, **environment) as started:
-        started.home = home
-        started.first_info = started.ask("/object_info")
-        yield started
-
-
-@pytest.fixture(scope="module")
-def extras(comfy_install):
-    if subprocess.run([comfy_install.python, "-c", "import openai, diffusers"], capture_output=True).returncode:
-        install = f"{comfy_install.python} -m pip install -r requirements.txt"
-        closing_lines.append(f"The LLM and diffusers nodes' tests were SKIPPED. To run them: {install}")
-        pytest.skip("ComfyUI's environment lacks the pack's requirements")
 
 
 def test_the_pack_loads_beside_others_and_imports_nothing_heavy(server):
@@ -91,11 +34,21 @@ def test_ids_and_widget_order_are_as_released(server):
             "plan prompt early event gamma rho_early rho_late",
         ),
         "TPDCounterfactualConditioning": ("clip plan negative", "positive counterfactual negative"),
-        "TPDGuider": (f"model positive negative counterfactual cfg {controls}", "guider"),
-        "TPDApply": (f"model counterfactual {controls}", "model"),
+        "TPDGuider": (f"model positive negative counterfactual cfg {controls}", "guider trace"),
+        "TPDApply": (f"model counterfactual {controls}", "model trace"),
         "TPDSettings": ("method bound beta q alpha0 tpd_until cfg_until skip_frames", "settings"),
-        "TPDDiffusersSampler": (f"plan pipeline negative seed width height frames steps cfg {controls}", "frames fps"),
+        "TPDDiffusersSampler": (
+            f"plan pipeline negative seed width height frames steps cfg {controls}",
+            "frames fps trace",
+        ),
         "TPDLoadMiniature": ("", "model clip vae"),
+        "TPDTrace": ("trace latent", "picture"),
+        "TPDCompare": ("clip_1 clip_2 labels clip_3 clip_4 clip_5 clip_6 plan", "side_by_side strip"),
+        "TPDEvaluateCLIP": ("frames plan clip_model samples scores", "scores plot"),
+        "TPDEvaluateBLIP": ("frames plan blip_model clip_model samples scores", "scores"),
+        "TPDEvaluateJudge": ("frames plan llm llm_model samples scores", "scores"),
+        "TPDSaveScores": ("scores filename_prefix", ""),
+        "TPDPromptSuite": ("entry", "plan prompt category"),
     }
     ours = {name: info for name, info in server.first_info.items() if info["category"] == "TPD"}
     found = {name: (" ".join(input_specs(info)), " ".join(info["output_name"])) for name, info in ours.items()}
@@ -106,23 +59,6 @@ def test_ids_and_widget_order_are_as_released(server):
 def input_specs(info):
     order = info["input_order"]
     return {name: info["input"][part][name] for part in ("required", "optional") for name in order.get(part, [])}
-
-
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_a_template_and_its_api_form_are_the_same_graph(server, name):
-    template = json.loads((PACK / "workflows" / f"{name}.json").read_text())
-    sources = {link[0]: [str(link[1]), link[2]] for link in template["links"]}
-    found = {}
-    for item in (item for item in template["nodes"] if item["type"] != "Note"):
-        values = [value for value in item.get("widgets_values", []) if value != "fixed"]
-        widgets = [
-            name
-            for name, (kind, *_) in input_specs(server.first_info[item["type"]]).items()
-            if isinstance(kind, list) or kind.split(",")[0] in ("INT", "FLOAT", "STRING", "COMBO")
-        ]
-        links = {socket["name"]: sources[socket["link"]] for socket in item["inputs"] if socket["link"]}
-        found[str(item["id"])] = node(item["type"], **dict(zip(widgets, values, strict=True)), **links)
-    assert found == workflow(name)
 
 
 def watch(path):

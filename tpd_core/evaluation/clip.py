@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..plan.model import Plan
+from .events import steepest_rise
 from .frames import Frames
 from .pretrained import Pretrained
 from .scores import Result
@@ -94,4 +95,5 @@ def score_clip(frames: Frames, plan: Plan, clip: ClipModel) -> Result:
         values["clip_early"] = scene[frames.first_late(plan.gamma) :].mean().item()
     similarity = {"prompt": prompt.tolist(), "scene": scene.tolist(), "events": [row.tolist() for row in events]}
     record = clip.text_record(prompt=plan.prompt, scene=plan.early)
-    return Result(values, {"model": clip.name, **record, "similarity": similarity})
+    rises = [steepest_rise((row - scene).tolist(), frames.positions) for row in events]
+    return Result(values, {"model": clip.name, **record, "similarity": similarity, "events": rises})

@@ -1,18 +1,21 @@
-"""TCS, TVR and EPS, from a vision model that sees the frames and the clauses, and never the method."""
+"""TCS, TVR, EPS and each event's timing, from a vision model that sees the frames and the clauses, and never the method."""
 
 import base64
 import io
 import json
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
 from ..llm import Answer, Chat
 from ..plan.model import Plan
 from . import rubrics
+from .events import event_records, event_values
 from .frames import Frames
+from .metrics import VALUES
 from .scores import Result
 
 LONGEST_SIDE = 512
@@ -26,37 +29,57 @@ def _picture(image: Image.Image) -> dict[str, Any]:
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def _message(frames: Frames, plan: Plan) -> list[dict[str, Any]]:
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+class _Query(NamedTuple):
+    rubric: str
+    facts: dict[str, Any]
+    read: Callable[[str], Any]
+    reminder: str
+
+
+def _queries(frames: Frames, plan: Plan) -> dict[str, _Query]:
     numbers, first_late = list(range(1, len(frames.images) + 1)), frames.first_late(plan.gamma)
-    facts = {
-        "scene": plan.early,
-        "event": ", then ".join(event.text for event in plan.events),
-        "early_frames": numbers[:first_late],
-        "late_frames": numbers[first_late:],
+    texts = [event.text for event in plan.events]
+    facts = {"event": ", then ".join(texts), "early_frames": numbers[:first_late], "late_frames": numbers[first_late:]}
+    queries = {
+        name: _Query(rubric.text, facts, partial(rubrics.read_verdict, scale=rubric.scale), rubrics.REMINDER)
+        for name, rubric in rubrics.RUBRICS.items()
     }
-    parts = [{"type": "text", "text": json.dumps(facts, ensure_ascii=False)}]
-    for number, image in zip(numbers, frames.images, strict=True):
-        parts += [{"type": "text", "text": f"Frame {number}"}, _picture(image)]
-    return parts
+    if len(texts) > 1:
+        # It is not told when the events are due, which would lead it.
+        read = partial(rubrics.read_first_frames, events=len(texts), frames=len(numbers))
+        queries["timing"] = _Query(rubrics.TIMING, {"events": dict(enumerate(texts, 1))}, read, rubrics.TIMING_REMINDER)
+    return queries
 
 
 def judge_calls(plan: Plan) -> int:
-    return len(rubrics.RUBRICS) if plan.events else 0
+    return len(rubrics.RUBRICS) + (len(plan.events) > 1) if plan.events else 0
 
 
 def score_judge(frames: Frames, plan: Plan, chat: Chat) -> Result:
-    details = {"endpoint": chat.endpoint.name, "model": chat.model, "rubric_version": rubrics.VERSION}
+    details: dict[str, Any] = {"endpoint": chat.endpoint.name, "model": chat.model, "rubric_version": rubrics.VERSION}
     if not plan.events:
         return Result({}, details)
-    message = _message(frames, plan)
+    pictures = [part for n, image in enumerate(frames.images, 1) for part in (_text(f"Frame {n}"), _picture(image))]
 
-    def ask(rubric: rubrics.Rubric) -> Answer[int]:
-        return chat.ask(rubric.text, message, partial(rubrics.read_verdict, scale=rubric.scale), rubrics.REMINDER)
+    def ask(query: _Query) -> Answer[Any]:
+        facts = _text(json.dumps({"scene": plan.early, **query.facts}, ensure_ascii=False))
+        return chat.ask(query.rubric, [facts, *pictures], query.read, query.reminder)
 
-    with ThreadPoolExecutor(len(rubrics.RUBRICS)) as pool:
-        answers = dict(zip(rubrics.RUBRICS, pool.map(ask, rubrics.RUBRICS.values()), strict=True))
-    queries = {
-        name: {"rubric": rubrics.RUBRICS[name].text, "replies": list(answer.replies), "temperature": answer.temperature}
+    queries = _queries(frames, plan)
+    with ThreadPoolExecutor(len(queries)) as pool:
+        answers = dict(zip(queries, pool.map(ask, queries.values()), strict=True))
+    details["queries"] = {
+        name: {"rubric": queries[name].rubric, "replies": list(answer.replies), "temperature": answer.temperature}
         for name, answer in answers.items()
     }
-    return Result({name: answer.value for name, answer in answers.items()}, {**details, "queries": queries})
+    values = {name: answers[name].value for name in rubrics.RUBRICS}
+    if "timing" not in answers:
+        return Result(values, details)
+    if (places := answers["timing"].value) is None:
+        return Result(dict.fromkeys(VALUES["judge"]) | values, details)
+    onsets = [None if place is None else frames.positions[place] for place in places]
+    return Result(values | event_values(onsets, plan), details | {"events": event_records(onsets)})

@@ -9,7 +9,7 @@ from ..endpoints import BUILT_IN
 VALUES = {
     "clip": ("clip_score", "clip_early"),
     "blip": ("blip",),
-    "judge": ("tcs", "tvr", "eps"),
+    "judge": ("tcs", "tvr", "eps", "events_shown", "events_in_order", "onset_error"),
     "miniature": ("success", "event_happens", "clean_opening", "scene_survives"),
 }
 TITLES = {
@@ -19,12 +19,15 @@ TITLES = {
     "tcs": "TCS",
     "tvr": "TVR",
     "eps": "EPS",
+    "events_shown": "Events shown",
+    "events_in_order": "Events in order",
+    "onset_error": "Onset error",
     "success": "Success",
     "event_happens": "Event happens",
     "clean_opening": "Clean opening",
     "scene_survives": "Scene survives",
 }
-LOWER_IS_BETTER = ("clip_early", "tvr")
+LOWER_IS_BETTER = ("clip_early", "tvr", "onset_error")
 MAX_SAMPLES = 64
 
 

@@ -3,7 +3,8 @@
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -37,8 +38,10 @@ def _sample_in_time(durations: Sequence[float], samples: int) -> tuple[list[int]
 
     Writers merge equal frames into one long frame, and a held scene is just what we measure.
     """
-    shortest = min(filter(None, durations), default=1)
-    ends = list(accumulate(max(1, round(duration / shortest)) for duration in durations))
+    tick = min(filter(None, durations), default=1)
+    if max(durations) > 1.25 * tick and sum(durations) < samples * tick:  # even the shortest frame is a merged one
+        tick = sum(durations) / samples**2
+    ends = list(accumulate(max(1, round(duration / tick)) for duration in durations))
     indices = even_indices(ends[-1] if len(ends) > 1 else len(ends), samples)
     return [bisect_right(ends, index) for index in indices], indices, ends[-1]
 
@@ -70,11 +73,18 @@ def _read_animation(path: Path, samples: int) -> Frames:
         return Frames(tuple(as_rgb(frames[index]) for index in stored), indices, total)
 
 
+@contextmanager
+def _open_video(path: Path) -> Iterator[av.container.InputContainer]:
+    # With no protocol allowed, a playlist that poses as a video cannot open other files or addresses.
+    with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+        yield container
+
+
 def _frame_times(path: Path) -> list[int]:
     """When each frame starts, and when the last one ends, found without decoding."""
-    with path.open("rb") as file, av.open(file, "r") as container:
+    with _open_video(path) as container:
         if not container.streams.video:
-            raise ValueError("there is no video in this file.")
+            raise ValueError("there is no video in this file, or it is cut off.")
         video, spans, packets, end = container.streams.video[0], [], 0, 0.0
         for packet in container.demux():
             if packet.pts is None or packet.time_base is None:
@@ -97,8 +107,8 @@ def _read_video(path: Path, samples: int) -> Frames:
     times = _frame_times(path)
     stored, indices, total = _sample_in_time([end - start for start, end in pairwise(times)], samples)
     images: list[Image.Image] = []
-    with path.open("rb") as file, av.open(file, "r") as container:
-        container.streams.video[0].thread_type = "AUTO"
+    with _open_video(path) as container:
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             while len(images) < len(stored) and (frame.pts or 0) >= times[stored[len(images)]]:
                 image = Image.fromarray(frame.to_ndarray(format="rgba"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..checks import require_version
 from ..plan.model import Plan
+from .events import describe_event
 from .metrics import TITLES, VALUES
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Scores:
             values = {name: self.values[name] for name in VALUES[evaluator] if name in self.values}
             shown = (f"{TITLES[name]} {'unscored' if v is None else format(v, '.4g')}" for name, v in values.items())
             lines.append(", ".join(shown) or f"No {evaluator} metric applies, because the plan has no event.")
+            for number, (event, found) in enumerate(zip(self.plan.events, details.get("events", ()), strict=False), 1):
+                lines.append(f"  Event {number}, due at {event.gamma:.2f}: {describe_event(found)}")
             if (pieces := details.get("text_pieces", {}).get("prompt", 1)) > 1:
                 lines.append(f"  The prompt is too long for the text model, so it was read in {pieces} pieces.")
         return "\n".join(lines)

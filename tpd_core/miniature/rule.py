@@ -1,12 +1,12 @@
 """Judges a miniature clip from its pixels and its prompt. It is never told the method."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import torch
 from PIL import Image
 
+from ..evaluation.events import are_in_order, event_records
 from ..evaluation.frames import Frames
 from ..evaluation.scores import Result
 from ..plan.model import Plan
@@ -30,9 +30,7 @@ class Verdict:
 
     @property
     def events_happen(self) -> bool:
-        """Every event comes, in the prompt's order."""
-        shown = [onset for onset in self.onsets if onset is not None]
-        return len(shown) == len(self.onsets) and all(a < b for a, b in pairwise(shown))
+        return are_in_order(self.onsets)
 
     @property
     def success(self) -> bool:
@@ -50,7 +48,8 @@ def score_miniature(frames: Frames, plan: Plan) -> Result:
     verdict = _judge_key_frames(torch.from_numpy(np.stack(small)) / 255, plan.prompt)
     parts = {"success": verdict.success, "event_happens": verdict.events_happen, "clean_opening": verdict.clean_opening}
     parts = {**(parts if verdict.onsets else {}), "scene_survives": verdict.scene_survives}
-    return Result({name: float(holds) for name, holds in parts.items()}, {"onsets": list(verdict.onsets)})
+    onsets = [None if onset is None else frames.positions[onset] for onset in verdict.onsets]
+    return Result({name: float(holds) for name, holds in parts.items()}, {"events": event_records(onsets)})
 
 
 def _judge_key_frames(frames: torch.Tensor, prompt: str) -> Verdict:
