@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from ..llm import LLMError
-from . import decompose, demo, evaluate, generate
+from . import decompose, demo, evaluate, generate, study
 from .options import Outcome
 
 
@@ -20,7 +20,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    for module in (demo, decompose, generate, evaluate):
+    for module in (demo, decompose, generate, evaluate, study):
         module.add_to(command)
     return parser
 

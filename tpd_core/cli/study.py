@@ -1,0 +1,90 @@
+"""`tpd suite`, `tpd run` and `tpd report`."""
+
+import argparse
+import re
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from ..evaluation.metrics import Metrics
+from ..study.model import prompt_records
+from ..study.options import Run
+from ..study.suite import load_suite
+from .evaluate import add_metric_options
+from .options import AddCommand, Outcome, options_for, positive_number
+
+
+def add_to(command: AddCommand) -> None:
+    suite = command("suite", "list the bundled prompts", _suite)
+    suite.add_argument("--category", metavar="C", help="only this one, such as entry")
+
+    run = command("run", "render and score a study on ComfyUI servers; run it again to resume", _run)
+    run.add_argument("study", metavar="STUDY", help="a study file, or a bundled one: miniature or paper")
+    run.add_argument("--output", type=Path, metavar="FOLDER", help="default: the study's name, and -results")
+    run.add_argument(
+        "--server",
+        dest="servers",
+        action="extend",
+        nargs="+",
+        metavar="URL",
+        help=f"several share the work (default: {Run.servers[0]})",
+    )
+    run.add_argument("--prompts", type=Path, metavar="F", help="a prompt file, in place of the study's prompts")
+    run.add_argument("--dry-run", action="store_true", help="check everything and count the work, then stop")
+    run.add_argument(
+        "--patience", type=positive_number, metavar="S", help=f"seconds to wait for a lost server ({Run.patience})"
+    )
+    part = run.add_argument_group("part of the work")
+    part.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, from 1/N to N/N")
+    part.add_argument("--only", action="append", metavar="METHOD", help="this method; may be given again")
+    part.add_argument("--limit", type=positive_number, metavar="N", help="N prompts, spread evenly")
+    part.add_argument("--no-render", dest="render", action="store_false", help="score the clips that are there")
+    scoring = part.add_mutually_exclusive_group()
+    scoring.add_argument("--no-score", dest="score", action="store_false", help="leave the scoring for later")
+    scoring.add_argument("--rescore", action="store_true", help="also score the clips that have scores")
+    run.add_argument("--jobs", type=positive_number, metavar="N", help=f"clips to score at a time ({Run.jobs})")
+    add_metric_options(run)
+
+    report = command("report", "write a study's tables as CSV, Markdown and HTML", _report)
+    report.add_argument("folder", type=Path, metavar="FOLDER", help="what `tpd run` wrote")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)) or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 1/4")
+    return int(match[1]), int(match[2])
+
+
+def _suite(args: argparse.Namespace) -> Outcome:
+    prompts = load_suite(args.category)
+    return Outcome(prompt_records(prompts), "\n".join(f"{prompt.id}\t{prompt.plan.prompt}" for prompt in prompts))
+
+
+def _run(args: argparse.Namespace) -> Outcome:
+    from ..study.reading import read_study, require_sensible
+    from ..study.runner import run_study
+
+    run = Run(**{"output": Path(f"{Path(args.study).stem}-results"), **options_for(Run, args)})
+    source, given = read_study(args.study, args.prompts), options_for(Metrics, args)
+    metrics = replace(source.metrics, **given)
+    require_sensible(metrics, given)
+    with redirect_stdout(sys.stderr):  # libraries print notices
+        counts = run_study(source._replace(metrics=metrics), run)
+    summary = {"folder": str(run.output), **counts}
+    if run.dry_run:
+        return Outcome(summary, "The checks passed. Nothing was rendered.")
+    text = "Rendered {rendered:,} clips and scored {scored:,}, in {folder}. "
+    if unfinished := counts["not_rendered"] or counts["not_scored"]:
+        text += "FAILED: {not_rendered:,} not rendered, {not_scored:,} not scored. Run this again to retry them."
+    else:
+        text += "`tpd report` on that folder writes the tables."
+    return Outcome(summary, text.format(**summary), int(bool(unfinished)))
+
+
+def _report(args: argparse.Namespace) -> Outcome:
+    from ..study.report import write_report
+
+    summary, text = write_report(args.folder)
+    print(f"The clips side by side, with every table: {summary['page']}", file=sys.stderr)
+    return Outcome(summary, text)

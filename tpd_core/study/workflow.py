@@ -1,0 +1,171 @@
+"""Turns a ComfyUI API workflow into the graph of one job."""
+
+import json
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from ..checks import errors_at
+from ..guidance.settings import Settings
+from ..plan.decompose import decompose
+from ..plan.model import Plan
+from .document import Scalar, read_text, suggest
+from .model import Graph, Job, digest, substance
+
+MAX_BYTES = 5_000_000
+PLANNER = "TPDDecompose"
+SAVERS = ("SaveVideo", "SaveWEBM", "SaveAnimatedWEBP")
+GUIDES = ("TPDApply", "TPDGuider", "TPDDiffusersSampler")
+SEEDS = ("seed", "noise_seed")
+FILE_NAME = "filename_prefix"
+# ComfyUI's cache keys on every input, known or not. With this one, no clip is timed on another's text encoding.
+CACHE_BREAKER = "tpd_job"
+
+
+def read_workflow(path: Path) -> Graph:
+    """What the video depends on, with blanks for all that a job fills in."""
+    try:
+        graph = json.loads(read_text(path, MAX_BYTES))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        graph = None
+    with errors_at(str(path)):
+        if not isinstance(graph, dict) or not all(map(_is_node, graph.values())):
+            raise ValueError("this is not a workflow in API form. In ComfyUI, choose File > Export (API).")
+        graph[only_node(graph, *SAVERS)]["inputs"][FILE_NAME] = None
+        graph = prune(graph)
+        graph[only_node(graph, PLANNER)]["inputs"] = {}
+        for node in graph.values():
+            node["inputs"] |= {name: None for name in SEEDS if name in node["inputs"]}
+        graph = prune(graph)
+        only_node(graph, PLANNER)
+        if not any(name in node["inputs"] for node in graph.values() for name in SEEDS):
+            raise ValueError(f"no node has an input named {' or '.join(SEEDS)}, so the seeds cannot be set.")
+    return graph
+
+
+def _is_node(node: Any) -> bool:
+    return (
+        isinstance(node, dict)
+        and isinstance(node.get("class_type"), str)
+        and isinstance(node.get("inputs"), dict)
+        and isinstance(node.get("_meta", {}), dict)
+    )
+
+
+def _nodes(graph: Graph, *class_types: str) -> list[str]:
+    return [node_id for node_id, node in graph.items() if node["class_type"] in class_types]
+
+
+def only_node(graph: Graph, *class_types: str) -> str:
+    if len(found := _nodes(graph, *class_types)) != 1:
+        raise ValueError(
+            f"the video must come through one {' or '.join(class_types)} node, and there are {len(found)}."
+        )
+    return found[0]
+
+
+def title(node: Mapping[str, Any]) -> str:
+    return str(node.get("_meta", {}).get("title", node["class_type"]))
+
+
+def _sources(node: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(value[0]) for name, value in node["inputs"].items() if isinstance(value, list) and value}
+
+
+def prune(graph: Graph) -> Graph:
+    """A copy of the saving node and its ancestors, each after its sources."""
+    needs: dict[str, list[str]] = {}
+    waiting = [only_node(graph, *SAVERS)]
+    while waiting:
+        if (node_id := waiting.pop()) not in graph:
+            raise ValueError(f"a link comes from node {node_id}, which is not there.")
+        if node_id not in needs:
+            needs[node_id] = list(_sources(graph[node_id]).values())
+            waiting += needs[node_id]
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        raise ValueError(f"its links run in a circle, through node {error.args[1][0]}.") from None
+    return {node_id: {**graph[node_id], "inputs": dict(graph[node_id]["inputs"])} for node_id in order}
+
+
+def fingerprint(graph: Graph) -> str:
+    """The same for a graph that was only renumbered, retitled, or saved with 1 for 1.0."""
+    digests: dict[str, str] = {}
+    for node_id, node in prune(graph).items():
+        values = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in node["inputs"].items()}
+        links = {name: [digests[source], *node["inputs"][name][1:]] for name, source in _sources(node).items()}
+        digests[node_id] = digest([node["class_type"], values | links])
+    return digests[only_node(graph, *SAVERS)]
+
+
+def models(graph: Graph) -> str:
+    """The same for graphs that load the same weights."""
+    loaders = (node for node in graph.values() if "Load" in node["class_type"] or "pipeline" in node["inputs"])
+    names = ([node["class_type"], *(v for v in node["inputs"].values() if isinstance(v, str))] for node in loaders)
+    return digest(sorted(map(sorted, names)))
+
+
+def find_nodes(graph: Graph, name: str) -> list[dict[str, Any]]:
+    found = [node for node in graph.values() if name in (title(node), node["class_type"])]
+    if not found and name not in graph:
+        names = {label for node in graph.values() for label in (title(node), node["class_type"])}
+        raise ValueError(f"the video depends on no node named {name!r}; {suggest(name, sorted(names))}")
+    return found or [graph[name]]
+
+
+def set_input(node: dict[str, Any], name: str, value: Scalar, as_text: str) -> None:
+    """The server would pass over an unknown input, and take any text for true."""
+    inputs = node["inputs"]
+    if node["class_type"] == PLANNER or name in (*SEEDS, FILE_NAME):
+        raise ValueError(f"{title(node)}'s {name} comes from the study's prompts and seeds, and cannot be set.")
+    if name not in inputs:
+        raise ValueError(f"{title(node)} has no input {name!r}; {suggest(name, inputs)}")
+    old = inputs[name]
+    if isinstance(old, bool) and not isinstance(value, bool):
+        raise ValueError(f"{name} is {as_text!r}; give true or false.")
+    if type(old) in (int, float) and type(value) not in (int, float):
+        raise ValueError(f"{name} is {as_text!r}; give a number, with a decimal point and no quotes.")
+    inputs[name] = as_text if isinstance(old, str) or value is None else value
+
+
+def set_settings(graph: Graph, given: Mapping[str, Any]) -> None:
+    """Replace all of TPD's settings: what is not given takes its default, whatever the workflow says."""
+    settings = Settings(**given)
+    if not (guides := _nodes(graph, *GUIDES)):
+        raise ValueError(f"settings need a {' or '.join(GUIDES)} node in the workflow.")
+    values = {
+        name: getattr(settings, name) for name in ("strength", "schedule", "method", "bound", "beta", "q", *given)
+    }
+    controls = {name: values.pop(name) for name in ("strength", "schedule")}
+    node_id = f"settings-{len(graph)}"
+    graph[node_id] = {"class_type": "TPDSettings", "inputs": values}
+    for guide in guides:
+        graph[guide]["inputs"] |= {**controls, "settings": [node_id, 0]}
+
+
+def plan_inputs(plan: Plan) -> dict[str, Any]:
+    """TPDDecompose's inputs. Every part is set, so the server has nothing to estimate."""
+    inputs: dict[str, Any] = {"prompt": plan.prompt, "early": plan.early, "rho_early": plan.rho_early}
+    if plan.events:
+        inputs["event"] = " | ".join(event.text for event in plan.events)
+        inputs |= {"gamma": plan.gamma, "rho_late": plan.rho_late}
+    return inputs
+
+
+def require_intact(plan: Plan) -> None:
+    if substance(decompose(**plan_inputs(plan))) != substance(plan):
+        raise ValueError("TPD Decompose would read this plan differently. Take any | or timestamp out of its text.")
+
+
+def job_graph(job: Job, job_id: str) -> Graph:
+    graph = prune(job.method.graph)
+    for node in graph.values():
+        node["inputs"] |= {name: job.seed for name in SEEDS if name in node["inputs"]}
+    graph[only_node(graph, PLANNER)]["inputs"] = {**plan_inputs(job.prompt.plan), CACHE_BREAKER: job_id}
+    # The server lists the folder at every save, so no folder may grow large.
+    graph[only_node(graph, *SAVERS)]["inputs"][FILE_NAME] = f"tpd-study/{job_id[:2]}/{job_id}"
+    return graph
