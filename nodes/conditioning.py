@@ -5,7 +5,7 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from ..tpd_core import Plan
+from ..tpd_core import Plan, counterfactual_prompts
 from .adapter.counterfactual import Conditioning, Counterfactual
 from .sockets import CATEGORY, CounterfactualSocket, PlanSocket
 
@@ -17,7 +17,7 @@ class TPDCounterfactualConditioning(io.ComfyNode):
             node_id="TPDCounterfactualConditioning",
             display_name="TPD Counterfactual Conditioning",
             category=CATEGORY,
-            description="Encodes the prompt, the scene alone and the negative. Replaces both CLIP Text Encodes.",
+            description="Encodes the prompt, its counterfactuals and the negative. Replaces both CLIP Text Encodes.",
             inputs=[
                 io.Clip.Input("clip", tooltip="The video model's text encoder."),
                 PlanSocket.Input("plan", tooltip="From TPD Decompose."),
@@ -47,5 +47,6 @@ class TPDCounterfactualConditioning(io.ComfyNode):
             encoded: Conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(text))
             return encoded
 
-        counterfactual = Counterfactual(plan, prompt=encode(plan.prompt), early=encode(plan.early), empty=encode(""))
+        prefixes = tuple(map(encode, counterfactual_prompts(plan)))
+        counterfactual = Counterfactual(plan, encode(plan.prompt), prefixes, empty=encode(""))
         return io.NodeOutput(counterfactual.prompt, counterfactual, encode(negative))

@@ -1,11 +1,11 @@
 """TPDDecompose."""
 
 import comfy.model_management
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
-from ..tpd_core import decompose
 from ..tpd_core.checks import optional_number
 from ..tpd_core.endpoints import NO_LLM
+from .display import as_image_batch, preview
 from .llm import ask_again_next_time, endpoint_choices, fingerprint, model_input
 from .sockets import CATEGORY, PlanSocket, automatic_number
 
@@ -56,9 +56,17 @@ class TPDDecompose(io.ComfyNode):
                 automatic_number("rho_early", "How strongly the model favours the scene, 0 to 1. Blank is automatic."),
                 automatic_number(
                     "rho_late",
-                    "How strongly the model favours the event, 0 to 1. TPD pushes in proportion to "
-                    "rho_early - rho_late. Blank is automatic.",
+                    "How strongly the model favours the events, 0 to 1: one number, or one for each. TPD pushes in "
+                    "proportion to rho_early - rho_late. Blank is automatic.",
                 ),
+                io.String.Input(
+                    "onsets",
+                    default="",
+                    optional=True,
+                    tooltip="When each event starts, in order: 0.4, 40%, 2s, frame 24 or auto. Blank is automatic.",
+                ),
+                automatic_number("frames", "The clip's length in frames, for onsets in seconds or frames.", False),
+                automatic_number("fps", "The clip's frame rate, for onsets in seconds.", False),
             ],
             hidden=[io.Hidden.unique_id],
             outputs=[
@@ -69,6 +77,7 @@ class TPDDecompose(io.ComfyNode):
                 io.Float.Output("gamma", tooltip="Where the first event starts; 1 if there is none."),
                 io.Float.Output("rho_early", tooltip="How strongly the model favours the scene."),
                 io.Float.Output("rho_late", tooltip="The same for the weakest event; rho_early if there is none."),
+                io.Image.Output("timeline", tooltip="The picture on this node."),
             ],
         )
 
@@ -87,14 +96,25 @@ class TPDDecompose(io.ComfyNode):
         gamma: str | float = "",
         rho_early: str | float = "",
         rho_late: str | float = "",
+        onsets: str = "",
+        frames: str | float = "",
+        fps: str | float = "",
     ) -> io.NodeOutput:
+        from ..tpd_core.pictures.timeline import draw_timeline
+        from ..tpd_core.plan.decompose import decompose
+        from ..tpd_core.plan.onsets import ClipLength
+
+        clip = ClipLength(optional_number("frames", frames), optional_number("fps", fps))
         plan = decompose(
             prompt,
             early=early,
             event=event,
             gamma=optional_number("gamma", gamma),
             rho_early=optional_number("rho_early", rho_early),
-            rho_late=optional_number("rho_late", rho_late),
+            rho_late=rho_late,
+            onsets=onsets,
+            frames=clip.frames,
+            fps=clip.fps,
             llm=llm,
             llm_model=llm_model,
             check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
@@ -102,6 +122,7 @@ class TPDDecompose(io.ComfyNode):
         if plan.sources.has_fallback:
             ask_again_next_time(cls.hidden.unique_id)
         events = "\n".join(event.text for event in plan.events)
+        timeline = as_image_batch([draw_timeline(plan, clip)])
         return io.NodeOutput(
             plan,
             plan.prompt,
@@ -110,5 +131,6 @@ class TPDDecompose(io.ComfyNode):
             plan.gamma,
             plan.rho_early,
             plan.rho_late,
-            ui=ui.PreviewText(plan.describe()),
+            timeline,
+            ui={**preview(cls, timeline), "text": [plan.describe()]},
         )

@@ -28,8 +28,8 @@ def control_inputs() -> list[io.Input]:
             "schedule",
             list(SCHEDULES),
             default=DEFAULTS.schedule,
-            tooltip="standard acts on the first fifth of the steps (1.1 times CFG's model passes). fast also drops "
-            "the negative pass after the first quarter (0.73 times). paper acts on every step (1.5 times).",
+            tooltip="standard acts on the first tenth of the steps (1.05 times CFG's model passes, for one event). "
+            "fast also drops the negative pass after the first quarter (0.68 times). paper acts on every step (1.5 times).",
         ),
         SettingsSocket.Input("settings", optional=True, tooltip="From TPD Settings. Not needed for everyday use."),
     ]
@@ -85,6 +85,12 @@ class TPDSettings(io.ComfyNode):
                     "skip_frames",
                     "Latent frames at the start that are references, not part of the clip. Blank finds those of "
                     "VACE and Wan Animate.",
+                ),
+                automatic_number(
+                    "hold",
+                    "How firmly an event is kept out of the frames before its onset, 0 to 1. Blank is 1, but 0 for "
+                    "the literal bound and the paper's other methods.",
+                    False,
                 ),
             ],
             outputs=[SettingsSocket.Output("settings", tooltip="For TPD Apply or TPD Guider.")],

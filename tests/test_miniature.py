@@ -1,10 +1,11 @@
 import json
+from statistics import median
 
 import pytest
 import torch
 from PIL import Image
 
-from tpd_core import Settings
+from tpd_core import Settings, decompose
 from tpd_core.cli import main
 from tpd_core.miniature import world
 from tpd_core.miniature.pipeline import load_pipeline
@@ -78,8 +79,8 @@ def test_the_default_doubles_cfgs_success_on_seeds_used_nowhere_else():
     pipe = load_pipeline()
     cfg, tpd = (run_trial(pipe, settings, 192, seed=500_000) for settings in (Settings(method="cfg"), Settings()))
     assert 0.15 <= cfg.rate("success") <= 0.40
-    assert tpd.rate("success") >= max(0.6, 2 * cfg.rate("success"))
-    assert (cfg.passes, tpd.passes) == (40, 44)
+    assert tpd.rate("success") >= max(0.8, 2 * cfg.rate("success"))
+    assert (cfg.passes, tpd.passes) == (40, 42)
 
 
 def test_the_default_also_serves_at_cfg_1():
@@ -88,8 +89,17 @@ def test_the_default_also_serves_at_cfg_1():
     assert tpd.rate("success") >= max(0.6, 3 * plain.rate("success")) and tpd.passes == 6
 
 
+def test_two_events_come_in_order_and_on_time():
+    plan = decompose(f"{LAKE_BALL}, then {EVENTS[1]}", onsets="frame 8, frame 20", frames=29)
+    trial = run_trial(load_pipeline(), Settings(), 16, seed=500_000, plans=[plan])
+    assert trial.rate("success") >= 0.5 and trial.passes == 44
+    assert [
+        median(onsets) for onsets in zip(*(v.onsets for v in trial.verdicts if v.success), strict=True)
+    ] == pytest.approx([2, 5], abs=1)
+
+
 def test_the_demo(tmp_path, capsys):
     assert main(["demo", "--clips", "2", "--json", "--output", str(tmp_path / "demo.gif")]) == 0
     table = json.loads(capsys.readouterr().out)
-    assert {name: row["passes"] for name, row in table.items()} == {"cfg": 40, "paper": 60, "standard": 44, "fast": 29}
+    assert {name: row["passes"] for name, row in table.items()} == {"cfg": 40, "paper": 60, "standard": 42, "fast": 27}
     assert Image.open(tmp_path / "demo.gif").n_frames > 8

@@ -18,7 +18,7 @@ def test_a_trace_holds_each_corrections_length_over_the_updates():
     generator, trace, expected = torch.Generator().manual_seed(0), Trace(), []
     for step in range(10):
         u, t, e = torch.randn(3, 2, 3, 6, 4, 4, generator=generator)
-        correction = guide(u, t, e, 4, step / 10, PLAN, Settings(alpha0=5), trace) - u - 4 * (t - u)
+        correction = guide(u, t, e, 4, step / 10, PLAN, Settings(alpha0=5, tpd_until=0.2), trace) - u - 4 * (t - u)
         expected.append(
             torch.linalg.vector_norm(correction, dim=(1, 3, 4)) / torch.linalg.vector_norm(4 * (t - u), dim=(1, 3, 4))
         )

@@ -122,10 +122,23 @@ def test_a_negative_that_is_the_prompt_again_gives_way_to_the_empty_one(name):
     assert_matches_reference(name, pipe, steps, [1] * 5)
 
 
+# The tiny HunyuanVideo gives all events nearly one direction, and the solver then softens their constraints.
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "hunyuan"])
+def test_each_of_several_events_has_its_own_pass_and_constraint(name):
+    pipe, plan = tiny_pipelines.build(name), decompose("a calm bay | a storm | it rolls in", rho_late="0.3, 0.1")
+    with recorded_steps(pipe) as steps, attach(pipe, plan, Settings(alpha0=5, schedule="paper")) as attachment:
+        call(pipe, plan.prompt)
+    texts = ("", "a calm bay", "a calm bay, a storm", plan.prompt)
+    u, *chain = (as_video(name, stock_predictions(pipe, text, steps)[1]) for text in texts)
+    fix = reference.several_events(u, chain, 4, 0.2, alphas=[2, 3], gammas=[1 / 3, 2 / 3])
+    assert (as_video(name, steps[1][0]) - (u + 4 * (chain[-1] - u) + fix)).norm() < 0.01 * fix.norm()
+    assert attachment.trace.passes == 20
+
+
 def test_mochis_slow_start_gets_the_window_gain():
     pipe = tiny_pipelines.build("mochi")
     steps = guided_steps(pipe, Settings(alpha0=5), steps=10)
-    assert_matches_reference("mochi", pipe, steps, [4] * 10, window=2, gain=5)
+    assert_matches_reference("mochi", pipe, steps, [4] * 10, window=1, gain=10)
 
 
 def test_cogvideox_dynamic_cfg_uses_this_steps_scale():
@@ -164,7 +177,7 @@ def test_schedules_save_their_passes(name):
             found[schedule] = model_passes(pipe, steps=20)
     with attach(pipe, PLAN, firm()):
         found["cfg 1"] = model_passes(pipe, steps=4, cfg=1)
-    assert found == {"paper": 60, "standard": 44, "fast": 29, "cfg 1": 6}
+    assert found == {"paper": 60, "standard": 42, "fast": 27, "cfg 1": 6}
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -276,7 +289,7 @@ def test_mag_cache_keeps_its_place_in_the_schedule():
     totals = []
     with attach(pipe, PLAN, firm()), counted(pipe.transformer.blocks[-1].ffn) as rows:
         call(pipe, steps=10, callback_on_step_end=lambda *_: totals.append(len(rows)) or {})
-    assert [b - a for a, b in zip([0, *totals], totals, strict=False)] == [3, 3, 2, 2, 2, 2, 0, 2, 2, 2]
+    assert [b - a for a, b in zip([0, *totals], totals, strict=False)] == [3, 2, 2, 2, 2, 2, 0, 2, 2, 2]
 
 
 def test_faster_cache_is_refused():
@@ -302,7 +315,7 @@ def test_a_users_own_encode_prompt_is_used_and_put_back():
     pipe.encode_prompt = own = lambda **options: prompts.append(options["prompt"]) or stock(**options)
     with attach(pipe, PLAN, firm()):
         call(pipe)
-    assert prompts == [PLAN.prompt, PLAN.early, ""] and pipe.encode_prompt is own
+    assert prompts == [PLAN.prompt, "", PLAN.early] and pipe.encode_prompt is own
 
 
 def test_bfloat16():

@@ -18,7 +18,7 @@ PLAN = decompose("a calm bay where a storm rolls in", gamma=0.5, rho_early=0.8, 
 
 
 def paper(**options):
-    return Settings(**{"schedule": "paper", "alpha0": 5, **options})
+    return Settings(**{"schedule": "paper", "alpha0": 5, "hold": 0, **options})
 
 
 def predictions(seed, shape=(2, 3, 5, 2, 4)):
@@ -59,7 +59,9 @@ def test_every_method_matches_the_formulas(seed, method, bound):
     plan = decompose(PLAN.prompt, gamma=gamma, rho_early=0.8, rho_late=0.2)
     got = guide(u, t, e, cfg, tau, plan, paper(method=method, bound=bound, beta=beta, q=q, strength=1.5))
     alpha = 1.5 * (5 if method == "no_rho" else 3)
-    fix = reference.correction(u, t, e, cfg, tau, alpha=alpha, gamma=gamma, beta=beta, q=q, bound=bound, method=method)
+    fix = reference.correction(
+        u, t, e, cfg, tau, alpha=alpha, gamma=gamma, beta=beta, q=q, bound=bound, method=method, hold=0
+    )
     torch.testing.assert_close(got, (u + cfg * (t - u) + fix).float(), rtol=1e-4, atol=1e-4)
 
 
@@ -123,19 +125,19 @@ def test_automatic_alpha0_is_each_batch_items_own_and_has_no_unit(options):
 def test_a_run_says_when_the_bound_held_everywhere():
     corrector = Corrector(PLAN, paper(alpha0=1), Trace())
     u, t, e = predictions(0)
-    corrector(t - u, t - u, 4.5, 0)
+    corrector(t - u, [t - u], 4.5, 0)
     assert "changed nothing" in corrector.describe()
-    corrector(t - u, t - e, 4.5, 0)
-    corrector(t - u, t - u, 4.5, 0)
+    corrector(t - u, [t - e], 4.5, 0)
+    corrector(t - u, [t - u], 4.5, 0)
     assert "changed the result" in corrector.describe()
 
 
 def test_a_run_measures_alpha0_once():
     corrector = Corrector(PLAN, paper(alpha0=None, bound="literal"), Trace())
     u, t, e = predictions(0)
-    corrector(t - u, t - e, 4.5, 0)
+    corrector(t - u, [t - e], 4.5, 0)
     first = corrector.alpha0.clone()
-    corrector(9 * (t - u), t - e, 4.5, 0.1)
+    corrector(9 * (t - u), [t - e], 4.5, 0.1)
     assert torch.equal(corrector.alpha0, first)
 
 
@@ -174,7 +176,7 @@ def test_rounding_noise_is_not_amplified(seed):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"alpha0": None}, {"alpha0": None, "method": "always_add"}, {"skip_frames": 1}]
+    "options", [{}, {"alpha0": None}, {"alpha0": None, "method": "always_add"}, {"skip_frames": 1}, {"hold": 1}]
 )
 def test_no_value_is_read_back_to_the_host(options):
     # Meta tensors hold no values, so any sync raises.
@@ -190,17 +192,17 @@ def test_inputs_are_left_alone():
 
 def test_reference_frames_are_untouched_and_do_not_shift_gamma():
     u, t, e = predictions(0, (1, 3, 9, 2, 2))
-    got = Corrector(PLAN, paper(), Trace(), leading=2, trailing=1)(t - u, t - e, 4.5, 0)
-    torch.testing.assert_close(got, reference.correction(u, t, e, 4.5, 0, alpha=3, frames=range(2, 8)).float())
+    got = Corrector(PLAN, paper(), Trace(), leading=2, trailing=1)(t - u, [t - e], 4.5, 0)
+    torch.testing.assert_close(got, reference.correction(u, t, e, 4.5, 0, alpha=3, frames=range(2, 8), hold=0).float())
 
 
 def test_guide_follows_the_schedule_and_takes_none_for_unneeded_branches():
     u, t, _ = predictions(0)
-    assert torch.equal(guide(u, t, None, 4.5, 0.2, PLAN, Settings()), u + 4.5 * (t - u))
+    assert torch.equal(guide(u, t, None, 4.5, 0.1, PLAN, Settings()), u + 4.5 * (t - u))
     assert torch.equal(guide(None, t, None, 4.5, 0.25, PLAN, Settings(schedule="fast")), t)
-    assert needed_branches(0.19, PLAN, Settings()).counterfactual
+    assert needed_branches(0.09, PLAN, Settings()).counterfactual
     with pytest.raises(ValueError, match="counterfactual is None"):
-        guide(u, t, None, 4.5, 0.19, PLAN, Settings())
+        guide(u, t, None, 4.5, 0.09, PLAN, Settings())
 
 
 @pytest.mark.parametrize(

@@ -23,15 +23,15 @@ def passes(timeline, settings, plan=PLAN):
 
 @pytest.mark.parametrize(
     ("schedule", "steps", "expected"),
-    [("paper", 20, 60), ("standard", 20, 44), ("fast", 20, 29), ("fast", 40, 58), ("standard", 8, 17), ("fast", 1, 3)],
+    [("paper", 20, 60), ("standard", 20, 42), ("fast", 20, 27), ("fast", 40, 54), ("standard", 8, 17), ("fast", 1, 3)],
 )
 def test_passes(schedule, steps, expected):
     assert passes(Timeline(levels(steps), shifted), Settings(schedule=schedule)) == expected
 
 
 def test_standard_never_exceeds_its_budget():
-    for steps in range(5, 201):
-        assert passes(Timeline(levels(steps)), Settings()) == 2 * steps + steps // 5
+    for steps in range(10, 201):
+        assert passes(Timeline(levels(steps)), Settings()) == 2 * steps + steps // 10
 
 
 def test_the_negative_runs_whenever_the_third_pass_does():
@@ -78,7 +78,7 @@ def test_a_step_is_found_from_its_level():
     assert found == [0, 0, 0, 1, 1, 1, 2, 2, 2]
 
 
-@pytest.mark.parametrize(("drop", "gain"), [(0.2, 1), (0.05, 1), (0.025, 2), (0.001, 5), (0, 5)])
+@pytest.mark.parametrize(("drop", "gain"), [(0.2, 1), (0.05, 1), (0.025, 2), (0.001, 10), (0, 10)])
 def test_a_window_that_barely_moves_gets_a_larger_push(drop, gain):
     timeline = Timeline([1, 1 - drop, 0.6, 0.4, 0.2, 0])
     assert timeline.window_gain(0.2) == pytest.approx(gain)
@@ -102,7 +102,8 @@ def test_rising_sigmas_are_refused():
         {"q": "1"},
         {"tpd_until": 1.2},
         {"cfg_until": math.nan},
-        {"hold": 1},
+        {"hold": 1.5},
+        {"hold": 1, "method": "always_add"},
         {"skip_frames": 0.5},
     ],
 )

@@ -4,22 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .guidance.schedule import needed_branches
-from .guidance.settings import Settings
-from .plan.decompose import decompose
+from .guidance.settings import Settings, counterfactual_prompts
 from .plan.model import Event, Plan
 
 if TYPE_CHECKING:
     from . import pipelines
     from .guidance.guide import guide
     from .guidance.trace import Trace
+    from .plan.decompose import decompose
 
-__all__ = ["Event", "Plan", "Settings", "Trace", "decompose", "guide", "needed_branches", "pipelines"]
+__all__ = [
+    "Event",
+    "Plan",
+    "Settings",
+    "Trace",
+    "counterfactual_prompts",
+    "decompose",
+    "guide",
+    "needed_branches",
+    "pipelines",
+]
+
+
+# These take long to import: torch seconds, and the splitter's patterns tens of milliseconds.
+_HOMES = {"guide": ".guidance.guide", "Trace": ".guidance.trace", "decompose": ".plan.decompose"}
 
 
 def __getattr__(name: str) -> Any:
-    # These need torch, which takes seconds to import; making plans does not.
-    if name in ("guide", "Trace"):
-        return getattr(import_module(f".guidance.{name.lower()}", __name__), name)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
     if name == "pipelines":
         return import_module(".pipelines", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -18,7 +18,8 @@ Conds = list[dict[str, Any]]
 class Counterfactual:
     plan: Plan
     prompt: Conditioning
-    early: Conditioning
+    prefixes: tuple[Conditioning, ...]
+    """The scene, then the scene with one more event at a time."""
     empty: Conditioning
 
     def swap_prompt(self, positive: Conds, replacement: Conditioning) -> Conds:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...tpd_core import Settings
 from ...tpd_core.guidance.corrector import Corrector
-from ...tpd_core.guidance.projection import implied_cfg
+from ...tpd_core.guidance.projection import event_directions, implied_cfg
 from ...tpd_core.guidance.schedule import Timeline
 from ...tpd_core.guidance.trace import Trace
 from .caches import CacheGate
@@ -22,7 +22,7 @@ from .layout import Layout
 from .traces import TraceHandle, remember
 
 KEY = "tpd"
-EARLY, EMPTY = "tpd_early", "tpd_empty"
+EMPTY = "tpd_empty"
 Options = dict[str, Any]
 
 
@@ -75,9 +75,12 @@ class SamplerRun:
         self._corrector = Corrector(
             counterfactual.plan, settings, self.trace, self._timeline.window_gain(settings.windows[0]), *references
         )
+        self._prefixes = {
+            f"tpd_prefix_{n}": text for n, text in enumerate(counterfactual.prefixes[: settings.most_events])
+        }
         if self._branches[0].counterfactual:
-            guider.conds[EARLY] = counterfactual.swap_prompt(positive, counterfactual.early)
-            guider.conds[EMPTY] = counterfactual.swap_prompt(positive, counterfactual.empty)
+            for name, text in {**self._prefixes, EMPTY: counterfactual.empty}.items():
+                guider.conds[name] = counterfactual.swap_prompt(positive, text)
 
         wrappers = guider.model_options["transformer_options"]["wrappers"]
         self._cache_gate = CacheGate(wrappers)
@@ -144,7 +147,7 @@ class SamplerRun:
         mixes_branches = options.get("disable_cfg1_optimization") and "attn1_output_patch" in patches
         host_has_reference = has_negative and not mixes_branches and not skips_negative
         # The extra passes go first, so that a cache with one slot for the positive is left holding the real one.
-        early = predict(conds[EARLY])
+        prefixes = [predict(conds[name]) for name in self._prefixes]
         uncond = None if host_has_reference else predict(reference)
 
         seen: Options = {}
@@ -168,12 +171,12 @@ class SamplerRun:
         video = self._layout.video
         ones = x.new_ones(len(x), 1, 1, 1, 1)
         unit = self._sampling.calculate_denoised(sigma, ones, torch.zeros_like(ones))
-        contrast, direction = video(text - uncond) / unit, video(text - early) / unit
+        contrast, *directions = (video(gap) / unit for gap in (text - uncond, *event_directions(prefixes, text)))
         cfg: float | Tensor
         if "cfg" not in seen:  # a guider with a formula of its own
             cfg = implied_cfg(video(result - uncond) / unit, contrast)
         else:
             cfg = seen["cfg"] if has_negative else 1.0
         result = result.clone(memory_format=torch.contiguous_format)
-        video(result).add_(unit * self._corrector(contrast, direction, cfg, progress))
+        video(result).add_(unit * self._corrector(contrast, directions, cfg, progress))
         return result

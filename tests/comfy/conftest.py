@@ -1,11 +1,15 @@
 """Fixtures: one ComfyUI server for the whole run, beside other packs, and a scripted LLM behind its endpoints."""
 
+import json
 import subprocess
+from pathlib import Path
 
 import pytest
-from comfy_install import closing_lines
+import tiny_scorers
+from comfy_install import PACK, closing_lines
 from comfy_server import KEY, ComfyServer
 from llm_server import LLMServer
+from PIL import Image
 
 NEIGHBOUR = """
 import os, sys
@@ -37,6 +41,7 @@ def server(comfy_install, chat, tmp_path_factory):
         (neighbour / package / "__init__.py").write_text("raise ImportError('this is another pack')")
     (neighbour / "__init__.py").write_text(NEIGHBOUR)
     (base / "custom_nodes" / "probe.py").write_text(PROBE)
+    (base / "custom_nodes" / "stand_ins.py").symlink_to(Path(__file__).with_name("stand_ins.py"))
     environment = {"TPD_HOME": str(home), "OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": chat.url}
     with ComfyServer(comfy_install, base, **environment) as started:
         started.home = home
@@ -50,3 +55,20 @@ def extras(comfy_install):
         install = f"{comfy_install.python} -m pip install -r requirements.txt"
         closing_lines.append(f"The LLM and diffusers nodes' tests were SKIPPED. To run them: {install}")
         pytest.skip("ComfyUI's environment lacks the pack's requirements")
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scorers")
+    return {"clip_model": tiny_scorers.save_clip(folder / "c"), "blip_model": tiny_scorers.save_blip(folder / "b")}
+
+
+@pytest.fixture(scope="session")
+def model_files(server):
+    """Empty files under the names that the templates ask for."""
+    for template in (PACK / "workflows").glob("*.json"):
+        for node in json.loads(template.read_text())["nodes"]:
+            for file in node["properties"].get("models", []):
+                (server.base / "models" / file["directory"]).mkdir(parents=True, exist_ok=True)
+                (server.base / "models" / file["directory"] / file["name"]).touch()
+    Image.new("RGB", (48, 48), "teal").save(server.base / "input" / "example.png")

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import tiny_scorers
 from comfy_server import KEY, message, node, wait_for, workflow
 from llm_server import HANG
 
@@ -11,12 +10,6 @@ from tpd_core import decompose
 from tpd_core.evaluation import Evaluator, Metrics, Scores, read_frames
 
 PLAN, APPLY, SAMPLER, DECODE, SAVE = "2", "5", "6", "7", "10"
-
-
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scorers")
-    return {"clip_model": tiny_scorers.save_clip(folder / "c"), "blip_model": tiny_scorers.save_blip(folder / "b")}
 
 
 def scoring(models, prefix="scores/tpd", seed=5):
@@ -88,10 +81,10 @@ def test_a_trace_belongs_to_its_own_sampler_also_when_that_is_cached(server):
     graph["plain"] = node("KSampler", **graph[SAMPLER]["inputs"] | {"model": ["1", 0]})
     graph |= {f"keep {name}": node("PreviewAny", source=[name, 0]) for name in ("short", "plain")}
     outputs(server, graph)
-    assert trace(server, graph).endswith("44 model passes in 20 steps.")
-    assert trace(server, graph, sampler="short").endswith("22 model passes in 10 steps.")
+    assert trace(server, graph).endswith("42 model passes in 20 steps.")
+    assert trace(server, graph, sampler="short").endswith("21 model passes in 10 steps.")
     assert "did not make this latent" in trace(server, graph, sampler="plain")
-    assert "TPD ran on 4 of 20 steps" in trace(server, graph)
+    assert "TPD ran on 2 of 20 steps" in trace(server, graph)
 
 
 @pytest.mark.parametrize("output", [0, 1])

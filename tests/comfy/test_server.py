@@ -30,13 +30,13 @@ def test_ids_and_widget_order_are_as_released(server):
     controls = "strength schedule settings"
     released = {
         "TPDDecompose": (
-            "prompt llm llm_model early event gamma rho_early rho_late",
-            "plan prompt early event gamma rho_early rho_late",
+            "prompt llm llm_model early event gamma rho_early rho_late onsets frames fps",
+            "plan prompt early event gamma rho_early rho_late timeline",
         ),
         "TPDCounterfactualConditioning": ("clip plan negative", "positive counterfactual negative"),
         "TPDGuider": (f"model positive negative counterfactual cfg {controls}", "guider trace"),
         "TPDApply": (f"model counterfactual {controls}", "model trace"),
-        "TPDSettings": ("method bound beta q alpha0 tpd_until cfg_until skip_frames", "settings"),
+        "TPDSettings": ("method bound beta q alpha0 tpd_until cfg_until skip_frames hold", "settings"),
         "TPDDiffusersSampler": (
             f"plan pipeline negative seed width height frames steps cfg {controls}",
             "frames fps trace",
@@ -74,7 +74,7 @@ def test_the_event_happens_in_the_saved_video_and_not_at_strength_zero(server, n
     assert judge(watch(server.saved(guided, SAVE)), prompt).success
     verdict = judge(watch(server.saved(plain, SAVE)), prompt)
     assert verdict.scene_survives and verdict.onsets == (None,)
-    assert "TPD ran on 4 of 20 steps. It used alpha0 2.5 and changed" in server.log.read_text(errors="replace")
+    assert "TPD ran on 2 of 20 steps. It used alpha0 3 and changed" in server.log.read_text(errors="replace")
     assert "Event 1: a red ball rolls in" in guided["outputs"][DECOMPOSE]["text"][0]
     assert "TPD is off, because strength is 0" in plain["outputs"][TPD]["text"][0]
 
@@ -107,7 +107,7 @@ def saved_images(server, result, node_id):
         ({"n2": {"prompt": " "}}, "prompt is empty; describe"),
         ({"n2": {"gamma": "1.5"}}, "gamma is 1.5; give a finite number from 0 to 1"),
         ({"n2": {"gamma": "half"}}, "gamma is 'half'; give a number"),
-        ({"n2": {"rho_late": "nan"}}, "rho_late is nan"),
+        ({"n2": {"rho_late": "nan"}}, "rho_late is 'nan'"),
         ({"n5": {"strength": "nan"}}, "strength is nan"),
         ({"n2": {"prompt": "a quiet lake where a whale jumps"}}, "does not know the prompt"),
     ],

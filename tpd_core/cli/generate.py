@@ -21,7 +21,7 @@ def add_to(command: AddCommand) -> None:
     clip.add_argument("--negative", default="", help="the negative prompt")
     clip.add_argument("--seed", type=seed_number, default=0)
     own = clip.add_argument_group("sampling (default: the pipeline's own)")
-    for name in ("width", "height", "frames", "steps"):
+    for name in ("width", "height", "steps"):
         own.add_argument(f"--{name}", type=positive_number, metavar="N")
     own.add_argument("--cfg", type=float)
     guidance = clip.add_argument_group("TPD")
@@ -31,6 +31,9 @@ def add_to(command: AddCommand) -> None:
             f"--{name}", choices=choices, default=getattr(Settings, name), help="default: %(default)s"
         )
     guidance.add_argument("--alpha0", type=float, help="default: automatic")
+    guidance.add_argument(
+        "--hold", type=float, help="keeps an event out of earlier frames, 0 to 1 (default: automatic)"
+    )
     add_plan_options(clip)
 
 
@@ -60,7 +63,8 @@ def _generate(args: argparse.Namespace) -> Outcome:
     with redirect_stdout(sys.stderr):  # libraries print notices
         clip = generate(load_pipeline(args.pipeline), plan, settings, sampling)
     print(clip.record["outcome"], file=sys.stderr)
-    save_mp4(clip.frames, clip.fps, output)
+    clip.record["sampling"]["fps"] = fps = args.fps or clip.fps
+    save_mp4(clip.frames, fps, output)
     record = {"file": str(output), "pipeline": args.pipeline, **clip.record}
     record_path.write_text(json.dumps(record, indent=2), encoding="utf-8")
     return Outcome(record, str(output))

@@ -38,7 +38,10 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
     by_hand.add_argument("--event", help="the event; several are separated by |")
     by_hand.add_argument("--gamma", type=float, help="where in the clip the event starts, 0 to 1")
     by_hand.add_argument("--rho-early", type=float, help="how strongly a model favours the scene, 0 to 1")
-    by_hand.add_argument("--rho-late", type=float, help="how strongly it favours the event, 0 to 1")
+    by_hand.add_argument("--rho-late", help="how strongly it favours the events, 0 to 1: one number, or one for each")
+    by_hand.add_argument("--onsets", help="when each event starts, such as '0.3, 2s, frame 60, auto'")
+    by_hand.add_argument("--frames", type=positive_number, metavar="N", help="the clip's length")
+    by_hand.add_argument("--fps", type=float, help="the clip's frame rate")
 
 
 def options_for(value_class: type, args: argparse.Namespace) -> dict[str, Any]:

@@ -1,10 +1,15 @@
 """TPD's correction over one sampling run."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
+from ..plan.counterfactuals import guided_events
 from ..plan.model import Plan
-from .projection import automatic_alpha0, frame_dot, lambda_shape, project
+from .alpha0 import automatic_alpha0
+from .limits import limits_at
+from .projection import Geometry, project
 from .settings import Settings
 from .trace import Trace
 
@@ -27,8 +32,8 @@ class Corrector:
         self._trailing = trailing
         self.alpha0: float | Tensor | None = settings.alpha0
 
-    def __call__(self, contrast: Tensor, direction: Tensor, cfg: float | Tensor, progress: float) -> Tensor:
-        """What to add to the CFG result. The arguments are as in `projection`."""
+    def __call__(self, contrast: Tensor, directions: Sequence[Tensor], cfg: float | Tensor, progress: float) -> Tensor:
+        """What to add to the CFG result. The arguments are as in `projection`; one direction pushes all events as one."""
         frames = contrast.shape[2]
         if self._leading + self._trailing >= frames:
             raise ValueError(
@@ -36,14 +41,20 @@ class Corrector:
                 f"{self._trailing} guides at the end); lower it, counting latent frames and not video frames."
             )
         clip = slice(self._leading, frames - self._trailing)
-        contrast, direction = contrast[:, :, clip], direction[:, :, clip]
+        directions = [direction[:, :, clip] for direction in directions]
+        step = Geometry.measure(contrast[:, :, clip], directions, cfg)
         follows_cfg = self._settings.alpha0 is None and not self._settings.measures_alpha0
         if self.alpha0 is None or follows_cfg:
-            self.alpha0 = automatic_alpha0(contrast, direction, cfg, self._settings)
-        lam = self._gain * self.alpha0 * lambda_shape(contrast, progress, self._plan, self._settings)
-        correction = project(contrast, direction, cfg, lam, self._settings)
-        update = cfg**2 * frame_dot(contrast, contrast)
-        self.trace.record(progress, (frame_dot(correction, correction) / update.clamp(min=1e-20)).sqrt().flatten(2))
+            self.alpha0 = automatic_alpha0(step, self._settings)
+        indices = torch.arange(clip.stop - clip.start, dtype=torch.float32, device=contrast.device)
+        events = guided_events(self._plan, len(directions))
+        limits = limits_at(progress, indices, self._plan.rho_early, events, self._gain * self.alpha0, self._settings)
+        mu = project(step, limits, self._settings)
+        self.trace.record(progress, (mu * step.lengths / step.update_length.clamp(min=1e-10)).mT)
+        first, *others = mu[:, None, :, None, None].unbind(-1)
+        correction = first * directions[0]
+        for share, direction in zip(others, directions[1:], strict=True):
+            correction.addcmul_(share, direction)
         if self._leading or self._trailing:
             return torch.nn.functional.pad(correction, (0, 0, 0, 0, self._leading, self._trailing))
         return correction

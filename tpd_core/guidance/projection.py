@@ -1,77 +1,88 @@
-"""TPD's per-frame projection (Kang and Zwicker, arXiv 2607.26706).
+"""TPD's per-frame projection (Kang and Zwicker, arXiv 2607.26706), for one event or several.
 
-Tensors are float32 [B, C, F, H, W] in the model's own output units. With predictions u (negative),
-t (whole prompt) and e (early clause), `contrast` is t - u and `direction` is a = t - e, so the CFG
-update is delta = cfg * contrast. Nothing here reads a tensor's values back to the host.
+Predictions are float32 [B, C, F, H, W] in the model's own output units. With u (negative) and t (whole prompt),
+`contrast` is t - u, so the CFG update is delta = cfg * contrast. An event's `direction` is a = t - e: the
+prediction with it, less the one without. Nothing here reads a tensor's values back to the host.
 """
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations, pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..plan.model import Plan
+from .limits import Limits
 from .settings import Settings
+from .solver import least_change
 
 EPSILON = 1e-8
 # A direction shorter than this share of the contrast is taken for rounding noise, and its push fades.
 NOISE_FLOOR = 0.02
-
-# Calibrated on the miniature; docs/miniature.md has the sweeps.
-DEFAULT_ALPHA0 = 2.5
-ORDINARY_CFG = 3.0
-MEASURED_ALPHA0 = 1.0  # times the measured length; the best of its sweep for both methods that use it
+_TINY = torch.finfo(torch.float32).tiny
 
 
 def frame_dot(left: Tensor, right: Tensor) -> Tensor:
-    """Inner products over channels and space: [B, 1, F, 1, 1]."""
-    return (left * right).sum((1, 3, 4), keepdim=True)
+    """Inner products over channels and space: [B, F, 1]."""
+    return (left * right).sum((1, 3, 4))[..., None]
+
+
+def event_directions(counterfactuals: Iterable[Tensor], text: Tensor) -> list[Tensor]:
+    """From the predictions for `counterfactual_prompts`, each of which has one event more than the one before."""
+    return [longer - shorter for shorter, longer in pairwise([*counterfactuals, text])]
 
 
 def implied_cfg(update: Tensor, contrast: Tensor) -> Tensor:
-    """Each batch item's scale, for a host that shows its update but not its cfg."""
-    along, length = (frame_dot(side, contrast).sum(2, keepdim=True) for side in (update, contrast))
-    return along / length.clamp(min=torch.finfo(length.dtype).tiny)
+    """Each batch item's scale [B, 1, 1], for a host that shows its update but not its cfg."""
+    along, length = (frame_dot(side, contrast).sum(1, keepdim=True) for side in (update, contrast))
+    return along / length.clamp(min=_TINY)
 
 
-def automatic_alpha0(contrast: Tensor, direction: Tensor, cfg: float | Tensor, settings: Settings) -> Tensor:
-    """alpha0 where the user left it blank, for each batch item.
+class Geometry(NamedTuple):
+    """All that the projection needs to know of a step with K events."""
 
-    Below an ordinary cfg the update is too short to set the size of the push, so alpha0 grows to
-    make up for it. The literal bound and Always-Add give alpha0 a unit, so it is measured.
+    cfg: float | Tensor
+    contrast_length: Tensor
+    """[B, F, 1]."""
+    along: Tensor
+    """a . delta: [B, F, K]."""
+    products: Tensor
+    """Of each direction with each: [B, F, K, K]."""
+
+    @classmethod
+    def measure(cls, contrast: Tensor, directions: Sequence[Tensor], cfg: float | Tensor) -> "Geometry":
+        products = torch.cat([frame_dot(a, a) for a in directions], -1).diag_embed()
+        for (j, a), (k, b) in combinations(enumerate(directions), 2):
+            products[..., j, k] = products[..., k, j] = frame_dot(a, b)[..., 0]
+        along = cfg * torch.cat([frame_dot(a, contrast) for a in directions], -1)
+        return cls(cfg, frame_dot(contrast, contrast).sqrt(), along, products)
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.products.diagonal(dim1=-2, dim2=-1).sqrt()
+
+    @property
+    def update_length(self) -> Tensor:
+        return (self.cfg * self.contrast_length).abs()
+
+
+def project(step: Geometry, limits: Limits, settings: Settings) -> Tensor:
+    """mu [B, F, K]: the least change to each frame's update that brings every a . delta within its limits.
+
+    For one event with no ceiling this is the paper's max(0, c - a . delta) / (|a|^2 + epsilon).
     """
-    scale = torch.as_tensor(cfg, dtype=torch.float32)
-    boost = (ORDINARY_CFG / scale.clamp(min=1)).clamp(min=1)
-    if not settings.measures_alpha0:
-        return DEFAULT_ALPHA0 * boost
-    contrast_length, direction_length = (frame_dot(x, x).mean(2, keepdim=True).sqrt() for x in (contrast, direction))
-    measured = MEASURED_ALPHA0 * boost * scale * contrast_length
-    if settings.method != "always_add":
-        return measured
-    return measured / (direction_length.maximum(NOISE_FLOOR * contrast_length) + EPSILON)
-
-
-def lambda_shape(like: Tensor, progress: float, plan: Plan, settings: Settings) -> Tensor:
-    """lambda / alpha0 for each frame: [F, 1, 1]."""
-    frames = like.shape[2]
-    step_factor = 1.0 if settings.method == "no_step" else (1 - progress) ** settings.q
-    if frames == 1 or settings.method == "no_frame":
-        frame_factor = like.new_ones(frames)
-    else:
-        position = torch.arange(frames, device=like.device) / frames
-        frame_factor = torch.sigmoid(settings.beta * (position - plan.gamma))
-    return (settings.strength * settings.rho_factor(plan) * step_factor * frame_factor).view(-1, 1, 1)
-
-
-def project(contrast: Tensor, direction: Tensor, cfg: float | Tensor, lam: Tensor, settings: Settings) -> Tensor:
-    """mu * a: the least change to each frame's update that makes a . delta reach the bound c."""
+    lengths = step.lengths
     if settings.method == "always_add":
-        return lam * direction
-    squared_length = frame_dot(direction, direction)
-    length = squared_length.sqrt()
-    bound = lam * length
-    fade: float | Tensor = 1.0
+        return limits.floor.expand_as(lengths)
+    bound, fade = limits.floor * lengths, torch.ones_like(lengths)
     if settings.bound == "relative":
-        contrast_length = frame_dot(contrast, contrast).sqrt()
-        bound = bound * (cfg * contrast_length).abs()
-        fade = (length / (NOISE_FLOOR * contrast_length).clamp(min=torch.finfo(length.dtype).tiny)).clamp(max=1)
-    mu = (bound - cfg * frame_dot(direction, contrast)).clamp(min=0) / (squared_length + EPSILON)
-    return fade * mu * direction
+        bound = bound * step.update_length
+        fade = (lengths / (NOISE_FLOOR * step.contrast_length).clamp(min=_TINY)).clamp(max=1)
+    norms = (lengths.square() + EPSILON).sqrt()
+    low = (bound - step.along) / norms
+    high = (low + limits.room * step.update_length).where(limits.room.isfinite(), torch.inf)
+    # A direction that is only noise, or whose event needs no help, must not bend the others.
+    weights = fade * limits.applies / norms
+    cosines = step.products * weights[..., :, None] * weights[..., None, :]
+    cosines.diagonal(dim1=-2, dim2=-1).fill_(1)
+    return least_change(cosines, low, high) * weights

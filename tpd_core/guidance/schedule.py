@@ -12,7 +12,8 @@ from .settings import Settings
 # A correction moves the latent in proportion to the drop in noise level. Across a window with
 # less than this drop, lambda is scaled up to make up for it.
 REFERENCE_DROP = 0.05
-MAX_WINDOW_GAIN = 5.0
+MAX_WINDOW_GAIN = 10.0
+TYPICAL_SHIFT = 5.0
 # Hosts tabulate their schedules in thousandths, so a partial run's ends are known no better.
 PERCENT_RESOLUTION = 1e-3
 
@@ -23,6 +24,7 @@ class Branches:
 
     negative: bool
     counterfactual: bool
+    """One pass for each of `counterfactual_prompts`."""
 
 
 def _branches(plan: Plan, settings: Settings, inside: Callable[[float], bool]) -> Branches:
@@ -90,7 +92,16 @@ class Timeline:
 
         opening = self._level_at(0) if self._level_at and self._start else self._levels[0]
         drop = opening - level(self.window(until))
-        return max(1.0, REFERENCE_DROP / max(drop, REFERENCE_DROP / MAX_WINDOW_GAIN))
+        return _gain(drop)
+
+
+def _gain(drop: float) -> float:
+    return max(1.0, REFERENCE_DROP / max(drop, REFERENCE_DROP / MAX_WINDOW_GAIN))
+
+
+def typical_window_gain(until: float) -> float:
+    """For a caller whose noise levels are not known."""
+    return _gain(until / (until + TYPICAL_SHIFT * (1 - until)))
 
 
 def _share_at(level: float, level_at: Callable[[float], float]) -> float:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from ..checks import require_choice, require_number
-from ..plan.model import Plan
+from ..plan.counterfactuals import guided_events, prefix_prompts
+from ..plan.model import MAX_GUIDED_EVENTS, Plan
 
 METHODS = ("tpd", "cfg", "always_add", "no_frame", "no_step", "no_rho")
 BOUNDS = ("relative", "literal")
 # The share of the steps that get the third pass, and the share that get the negative pass.
-SCHEDULES = {"standard": (0.2, 1.0), "fast": (0.2, 0.25), "paper": (1.0, 1.0)}
+SCHEDULES = {"standard": (0.1, 1.0), "fast": (0.1, 0.25), "paper": (1.0, 1.0)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,10 +20,11 @@ class Settings:
     strength: float = 1.0
     """Multiplies alpha0. At 0, sampling is the host's own."""
     alpha0: float | None = None
-    """None is automatic; see `projection.automatic_alpha0`."""
+    """None is automatic; see `automatic_alpha0`."""
     beta: float = 10.0
     q: float = 1.0
-    hold: float = 0.0
+    hold: float | None = None
+    """How firmly an event is kept out of the frames before its onset, from 0 to 1. None is automatic."""
     tpd_until: float | None = None
     cfg_until: float | None = None
     """The two windows. None takes the schedule's."""
@@ -39,8 +41,10 @@ class Settings:
             require_number("alpha0", self.alpha0)
         for name, window in zip(("tpd_until", "cfg_until"), self.windows, strict=True):
             require_number(name, window, high=1)
-        if self.hold != 0:
-            raise ValueError(f"hold is {self.hold!r}, but TPD has no ceiling on early frames; set it to 0.")
+        if self.hold is not None:
+            require_number("hold", self.hold, high=1)
+        if self.hold and self.method in ("always_add", "no_frame"):
+            raise ValueError(f"hold is {self.hold!r}, but {self.method} has no ceiling on early frames; set it to 0.")
         if self.skip_frames is not None:
             require_number("skip_frames", self.skip_frames)
             if self.skip_frames % 1:
@@ -59,9 +63,23 @@ class Settings:
         """Whether alpha0 is left blank where it has a unit, so that no constant could serve."""
         return self.alpha0 is None and (self.bound == "literal" or self.method == "always_add")
 
-    def rho_factor(self, plan: Plan) -> float:
+    @property
+    def is_from_paper(self) -> bool:
+        """The paper's bound, baselines and ablations keep its behaviour: no hold, and all events pushed as one."""
+        return self.method != "tpd" or self.bound == "literal"
+
+    @property
+    def applied_hold(self) -> float:
+        return float(not self.is_from_paper) if self.hold is None else self.hold
+
+    @property
+    def most_events(self) -> int:
+        """How many events get a counterfactual of their own."""
+        return 1 if self.is_from_paper else MAX_GUIDED_EVENTS
+
+    def rho_factor(self, rho_early: float, rho_late: float) -> float:
         """alpha / alpha0."""
-        return 1.0 if self.method == "no_rho" else max(0.0, plan.rho_early - plan.rho_late)
+        return 1.0 if self.method == "no_rho" else max(0.0, rho_early - rho_late)
 
     def why_idle(self, plan: Plan) -> str | None:
         """Why this plan samples as plain CFG under these settings, or None if TPD acts."""
@@ -71,11 +89,20 @@ class Settings:
             "alpha0 is 0": self.alpha0 == 0,
             "the plan has no event": not plan.events,
             "the early clause is the whole prompt": plan.early.split() == plan.prompt.split(),
-            "rho_early is not above rho_late": self.rho_factor(plan) == 0,
+            "rho_early is not above rho_late": self.rho_factor(plan.rho_early, plan.rho_late) == 0,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
     def describe(self, plan: Plan) -> str:
         if reason := self.why_idle(plan):
             return f"TPD is off, because {reason}. This is plain CFG, with no extra pass."
-        return f"TPD is on ({self.method}, {self.bound} bound) for the first {self.windows[0]:.0%} of the steps."
+        parts = [self.method, f"{self.bound} bound", f"hold {self.applied_hold:g}"]
+        if len(plan.events) > 1:
+            count = len(guided_events(plan, self.most_events))
+            parts.append(f"{count} events" if count > 1 else "all events as one")
+        return f"TPD is on ({', '.join(parts)}) for the first {self.windows[0]:.0%} of the steps."
+
+
+def counterfactual_prompts(plan: Plan, settings: Settings = Settings()) -> list[str]:
+    """The prompts of a corrected step's extra passes: the scene, then the scene with one more event at a time."""
+    return prefix_prompts(plan, settings.most_events)

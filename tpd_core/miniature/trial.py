@@ -1,5 +1,6 @@
 """Measures a method on the miniature's quiet scenes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
@@ -8,6 +9,7 @@ import torch
 from ..guidance.settings import Settings
 from ..pipelines import attach
 from ..plan.decompose import decompose
+from ..plan.model import Plan
 from .pipeline import MiniaturePipeline
 from .rule import Verdict, judge
 from .vocabulary import EVENTS, QUIET_SCENES
@@ -18,6 +20,8 @@ PROMPTS = tuple(
     for i in range(len(QUIET_SCENES) * len(EVENTS))
 )
 BATCH = 16
+Render = Callable[[Plan, list[int]], torch.Tensor]
+"""A clip for each seed."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,35 @@ class Trial:
 
 
 def run_trial(
-    pipe: MiniaturePipeline, settings: Settings, clips: int, seed: int, steps: int = 20, cfg: float = 4.5
+    pipe: MiniaturePipeline,
+    settings: Settings,
+    clips: int,
+    seed: int,
+    steps: int = 20,
+    cfg: float = 4.5,
+    plans: Sequence[Plan] = (),
 ) -> Trial:
-    """Clip i has prompt i modulo their number, and the seed `seed + i`."""
+    def render(plan: Plan, seeds: list[int]) -> torch.Tensor:
+        with attach(pipe, plan, settings):
+            return pipe.render(plan.prompt, seeds, steps, cfg)
+
+    return measure(pipe, render, clips, seed, plans)
+
+
+def measure(pipe: MiniaturePipeline, render: Render, clips: int, seed: int, plans: Sequence[Plan] = ()) -> Trial:
+    """Clip i has plan i modulo their number, and the seed `seed + i`. The plans default to those of PROMPTS."""
+    plans = plans or [decompose(prompt) for prompt in PROMPTS]
     verdicts: dict[int, Verdict] = {}
     first_clips, batch_sizes = [], []
     with pipe.transformer.patch_embedding.register_forward_pre_hook(
         lambda _, inputs: batch_sizes.append(len(inputs[0]))
     ):
-        for first, prompt in enumerate(PROMPTS[:clips]):
-            indices = range(first, clips, len(PROMPTS))
-            with attach(pipe, decompose(prompt), settings):
-                for start in range(0, len(indices), BATCH):
-                    batch = indices[start : start + BATCH]
-                    videos = pipe.render(prompt, [seed + i for i in batch], steps, cfg)
-                    verdicts |= {i: judge(video, prompt) for i, video in zip(batch, videos, strict=True)}
-                    if start == 0:
-                        first_clips.append(videos[0].clone())
+        for first, plan in enumerate(plans[:clips]):
+            indices = range(first, clips, len(plans))
+            for start in range(0, len(indices), BATCH):
+                batch = indices[start : start + BATCH]
+                videos = render(plan, [seed + i for i in batch])
+                verdicts |= {i: judge(video, plan.prompt) for i, video in zip(batch, videos, strict=True)}
+                if start == 0:
+                    first_clips.append(videos[0].clone())
     return Trial([verdicts[i] for i in range(clips)], sum(batch_sizes) / clips, first_clips)

@@ -28,10 +28,14 @@ def _font(size: int, is_ascii: bool) -> Any:
     return ImageFont.load_default(size)
 
 
+def length_of(text: str, size: int) -> float:
+    return float(_font(size, text.isascii()).getlength(text[:_MOST_LETTERS]))
+
+
 def wrap(text: str, width: float, size: int = 15) -> list[str]:
-    font, lines = _font(size, text.isascii()), [""]
+    lines = [""]
     for word in text.split():
-        if lines[-1] and font.getlength(f"{lines[-1]} {word}") > width:
+        if lines[-1] and length_of(f"{lines[-1]} {word}", size) > width:
             lines.append("")
         lines[-1] = f"{lines[-1]} {word}".strip()
     return lines

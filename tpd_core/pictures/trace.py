@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..guidance.trace import Trace
+from ..plan.counterfactuals import guided_events
 from ..plan.model import Plan
 from .canvas import FAINT, INK, LINE, MARGIN, RULE, WIDTH, Canvas, wrap
 
@@ -37,9 +38,8 @@ def draw_trace(trace: Trace, plan: Plan) -> list[Image.Image]:
     largest, pictures = float(np.abs(pushes).max()) or 1.0, []
     for clip in pushes:
         canvas = begin(top + PANEL_HEIGHT * len(clip) + LEGEND_HEIGHT)
-        for index, push in enumerate(clip):
-            text, gamma = ", then ".join(event.text for event in plan.events), plan.gamma
-            _draw_panel(canvas, top + PANEL_HEIGHT * index, push / largest, ran, text, gamma)
+        for index, (push, event) in enumerate(zip(clip, guided_events(plan, len(clip)), strict=True)):
+            _draw_panel(canvas, top + PANEL_HEIGHT * index, push / largest, ran, event.text, event.gamma)
         _draw_legend(canvas, top + PANEL_HEIGHT * len(clip), largest)
         pictures.append(canvas.picture)
     return pictures
@@ -76,8 +76,8 @@ def _draw_panel(canvas: Canvas, top: int, push: np.ndarray, ran: np.ndarray, tex
     for frame in range(0, frames, math.ceil(frames / 16)):
         canvas.write(LEFT + MAP_WIDTH * (frame + 0.5) / frames, top + MAP_HEIGHT + 4, str(frame), FAINT, 13, "ma")
     canvas.write(LEFT + MAP_WIDTH / 2, top + MAP_HEIGHT + LINE, "latent frame", FAINT, 13, "ma")
-    # Frame i stands at i / F, and its cell's middle is half a cell further on.
-    x = LEFT + MAP_WIDTH * min(gamma + 0.5 / frames, 1)
+    # The clip runs from the middle of the first cell to the middle of the last.
+    x = LEFT + MAP_WIDTH * (gamma * (frames - 1) + 0.5) / frames
     canvas.dashed(x, top - 4, top + MAP_HEIGHT, INK)
     canvas.write(min(x, WIDTH - 50), top - 6, f"gamma {gamma:.2g}", INK, 13, "md")
 

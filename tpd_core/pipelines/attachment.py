@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from torch import Tensor
 
-from ..guidance.settings import Settings
+from ..guidance.settings import Settings, counterfactual_prompts
 from ..guidance.trace import Trace
 from ..plan.model import Plan
 from . import caches
@@ -138,8 +138,9 @@ class Attachment:
         call = self._call_arguments()
         negative = call.get("negative_prompt")
         reference = "" if negative in (None, call["prompt"], self._plan.prompt) else negative
-        early, reference = (self._encode_like(call, text) for text in (self._plan.early, reference))
-        return PipelineRun(self._pipe, self._family, self._plan, self._settings, early, reference)
+        texts = (reference, *counterfactual_prompts(self._plan, self._settings))
+        reference, *prefixes = (self._encode_like(call, text) for text in texts)
+        return PipelineRun(self._pipe, self._family, self._plan, self._settings, prefixes, reference)
 
     def _call_arguments(self) -> dict[str, Any]:
         """How the pipeline encoded its prompt. HunyuanVideo encodes the negative in a later call of its own."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..guidance.corrector import Corrector
-from ..guidance.projection import implied_cfg
+from ..guidance.projection import event_directions, implied_cfg
 from ..guidance.schedule import Branches, Timeline
 from ..guidance.settings import Settings
 from ..guidance.trace import Trace
@@ -22,10 +22,11 @@ class PipelineRun:
     """Watches the pipeline's own transformer calls, and corrects what it hands to the scheduler."""
 
     def __init__(
-        self, pipe: Any, family: Family, plan: Plan, settings: Settings, early: Encoding, reference: Encoding
+        self, pipe: Any, family: Family, plan: Plan, settings: Settings, prefixes: list[Encoding], reference: Encoding
     ) -> None:
         self._pipe, self._family, self._plan, self._settings = pipe, family, plan, settings
-        self._early, self._reference = early, reference
+        self._prefixes, self._reference = prefixes, reference
+        self._batch = len(reference["encoder_hidden_states"])
         self._levels = noise_levels(pipe.scheduler)
         # Second-order schedulers list each level twice.
         self._timeline = Timeline(list(dict.fromkeys(self._levels)))
@@ -49,7 +50,7 @@ class PipelineRun:
         return self._timeline.branches(self._step, self._plan, self._settings)
 
     def counted(self, forward: Callable[..., Any], **inputs: Any) -> Any:
-        self.trace.passes += len(inputs["hidden_states"]) // len(self._early["encoder_hidden_states"])
+        self.trace.passes += len(inputs["hidden_states"]) // self._batch
         return forward(**inputs)
 
     def forward(self, transformer: Any, forward: Callable[..., Any], inputs: TransformerInputs) -> Any:
@@ -65,7 +66,7 @@ class PipelineRun:
             return output
 
         self._transformer = transformer
-        batch = len(self._early["encoder_hidden_states"])
+        batch = self._batch
         if not (self._family.batches_cfg and len(inputs["hidden_states"]) == 2 * batch):
             self._inputs = inputs
             output = forward(**inputs)
@@ -113,8 +114,9 @@ class PipelineRun:
             cfg = self._pipe.guidance_scale
         else:  # Wan 2.2's second scale and HunyuanVideo's true_cfg_scale are not public.
             cfg = implied_cfg(video(model_output) - uncond, contrast)
-        direction = text - video(self._extra_pass(self._early))
-        return self.corrector(contrast, direction, cfg, self._timeline.progress(self._step)).reshape(model_output.shape)
+        directions = event_directions((video(self._extra_pass(prefix)) for prefix in self._prefixes), text)
+        correction = self.corrector(contrast, directions, cfg, self._timeline.progress(self._step))
+        return correction.reshape(model_output.shape)
 
     def _extra_pass(self, encoding: Encoding) -> Tensor:
         text = {name: value.to(self._inputs[name]) for name, value in encoding.items()}

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from ..checks import errors_at
 from ..llm import Chat
-from .decompose import Request, make_plan, open_chat
+from .decompose import Request, find_clauses, make_plan, open_chat
 from .files import Entry
 from .model import Plan
 
@@ -25,9 +25,18 @@ def decompose_entries(entries: list[Entry], llm: str | None, llm_model: str | No
         with errors_at(places[request]):
             return make_plan(request, chat)
 
+    def has_own_events(request: Request) -> bool:
+        with errors_at(places[request]):
+            return bool(find_clauses(request, None)[0].events)
+
     with open_chat(llm, llm_model, check_cancel) as chat:
         # The rules go first, so that a mistake in the file is found before any call is paid for.
-        plans = [plan_for(request, None) for request in tqdm(requests, unit="prompt", disable=chat is not None)]
+        # Onsets may be meant for events that only the LLM will find.
+        ruled = (request for request in requests if not chat or has_own_events(request))
+        plans = [
+            plan_for(request, None)
+            for request in tqdm(ruled, total=len(requests), unit="prompt", disable=chat is not None)
+        ]
         if chat:
             pool = ThreadPoolExecutor(jobs)
             try:

@@ -1,30 +1,26 @@
-"""The prompt with some of its events left out. TPD subtracts two of these, so they differ in as little as they can."""
+"""The prompt with its last events left out. TPD subtracts two of these, so they differ in as little as they can."""
 
-from collections.abc import Collection
-
-from .model import MAX_GUIDED_EVENTS, Event, Plan
+from .model import MAX_GUIDED_EVENTS, MAX_PROMPT_LENGTH, Event, Plan
 
 
-def guided_events(plan: Plan) -> tuple[Event, ...]:
-    """At most four, since each costs a model pass. The fourth and later ones are joined."""
-    if len(plan.events) <= MAX_GUIDED_EVENTS:
+def guided_events(plan: Plan, most: int = MAX_GUIDED_EVENTS) -> tuple[Event, ...]:
+    """Each costs a model pass, so the last of them stands for all that follow it."""
+    if len(plan.events) <= most:
         return plan.events
-    rest = plan.events[MAX_GUIDED_EVENTS - 1 :]
-    joined = Event(in_order([event.text for event in rest]), rest[0].gamma, min(event.rho for event in rest))
-    return (*plan.events[: MAX_GUIDED_EVENTS - 1], joined)
+    rest = plan.events[most - 1 :]
+    text = in_order([event.text for event in rest])[:MAX_PROMPT_LENGTH]
+    return (*plan.events[: most - 1], Event(text, min(e.gamma for e in rest), min(e.rho for e in rest)))
 
 
-def prompt_with(plan: Plan, kept: Collection[int]) -> str:
-    """The prompt with only these guided events in it. All give `plan.prompt`, and none gives `plan.early`."""
-    events = guided_events(plan)
-    if unknown := set(kept) - set(range(len(events))):
-        raise ValueError(f"The plan has {len(events)} guided events, counted from 0, so it has no {unknown.pop()!r}.")
-    dropped = set(range(len(events))) - set(kept)
-    if not kept or not dropped:
-        return plan.prompt if kept else plan.early
-    from .rewording import added_to_scene, cut_out  # slow to load, and one event never needs it
+def prefix_prompts(plan: Plan, most: int = MAX_GUIDED_EVENTS) -> list[str]:
+    """For each guided event, the prompt without it and without those after it. The first is the scene."""
+    return [plan.early, *(_with_first(plan, count) for count in range(1, min(len(plan.events), most)))]
 
-    return cut_out(plan, dropped) or added_to_scene(plan.early, [events[index].text for index in sorted(set(kept))])
+
+def _with_first(plan: Plan, count: int) -> str:
+    from .rewording import added_to_scene, cut_after  # slow to load, and one event never needs it
+
+    return cut_after(plan, count) or added_to_scene(plan.early, [event.text for event in plan.events[:count]])
 
 
 def in_order(texts: list[str]) -> str:

@@ -10,12 +10,13 @@ from difflib import SequenceMatcher
 from ..checks import require_number
 from ..endpoints import NO_LLM
 from ..llm import Chat
-from .model import Event, LLMRecord, Plan, Sources, require_text
-from .queries import ask_clauses, ask_triple
+from .model import MAX_GUIDED_EVENTS, Event, LLMRecord, Plan, Sources, require_text
+from .onsets import ClipLength, Listed, read_onsets, read_rhos, spread
+from .queries import ask_clauses, ask_triples
 from .replies import Triple
 from .splitter import Split, missing_style, split
 
-PAPER_TRIPLE = Triple(gamma=0.5, rho_early=0.7, rho_late=0.3)
+DEFAULT_RHO_EARLY, DEFAULT_RHO_LATE = 0.7, 0.3  # the paper's, for an unreadable reply
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,23 @@ class Request:
     event: str | None = None
     gamma: float | None = None
     rho_early: float | None = None
-    rho_late: float | None = None
+    rho_late: Listed = None
+    onsets: Listed = None
+    frames: float | None = None
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         require_text("prompt", self.prompt)
         for name in ("early", "event"):
             if (text := getattr(self, name)) is not None and str(text).strip():
                 require_text(name, text)
-        for name in Triple._fields:
+        for name in ("gamma", "rho_early"):
             if (value := getattr(self, name)) is not None:
                 require_number(name, value, high=1)
+        read_rhos(self.rho_late)
+        ClipLength(self.frames, self.fps)
+        if read_onsets(self.onsets) and self.gamma is not None:
+            raise ValueError("gamma and onsets both say when the first event starts; leave one of them blank.")
 
 
 def decompose(
@@ -46,16 +54,20 @@ def decompose(
     event: str | None = None,
     gamma: float | None = None,
     rho_early: float | None = None,
-    rho_late: float | None = None,
+    rho_late: Listed = None,
+    onsets: Listed = None,
+    frames: float | None = None,
+    fps: float | None = None,
     llm: str | None = None,
     llm_model: str | None = None,
     check_cancel: Callable[[], None] = lambda: None,
 ) -> Plan:
     """Split `prompt` into its scene and events, and give them numbers.
 
-    `event` may hold several, separated by |, and `gamma` is the first one's onset. `llm` names an endpoint.
+    `event` may hold several, separated by |. `gamma` is the first one's onset, or `onsets` gives each one's; those in
+    seconds or frames need the clip's `frames` and `fps`. `llm` names an endpoint.
     """
-    request = Request(prompt, early, event, gamma, rho_early, rho_late)
+    request = Request(prompt, early, event, gamma, rho_early, rho_late, onsets, frames, fps)
     with open_chat(llm, llm_model, check_cancel) as chat:
         return make_plan(request, chat)
 
@@ -65,39 +77,78 @@ def open_chat(llm: str | None, model: str | None, check_cancel: Callable[[], Non
 
 
 def make_plan(request: Request, chat: Chat | None) -> Plan:
-    prompt, early, event = map(_tidy, (request.prompt, request.early, request.event))
-    parts = _with_hand_clauses(split(prompt), early, event)
-    temperatures = []
-    if chat and not parts.events and parts.source != "hand":
-        clauses = ask_clauses(chat, parts.prompt)
-        temperatures.append(clauses.temperature)
-        if clauses.value is None:
-            parts = replace(parts, source="fallback")
-        else:
-            early = ", ".join([clauses.value.early, *missing_style(parts.prompt, clauses.value.early)])
-            parts = Split(parts.prompt, early, clauses.value.events, "llm")
-
+    parts, temperatures = find_clauses(request, chat)
     count = len(parts.events)
-    given = [request.gamma, request.rho_early, request.rho_late]
-    sources = ["hand"] * len(given)
-    if parts.onsets and request.gamma is None:
-        given[0], sources[0] = parts.onsets[0], "timestamps"
-    # With no estimate, the scene and each event get equal shares of the clip.
-    estimate, estimate_source = (1 / (count + 1), *PAPER_TRIPLE[1:]), "default"
-    if chat and count and None in given:
-        triple = ask_triple(chat, parts.prompt, parts.early)
-        temperatures.append(triple.temperature)
-        estimate, estimate_source = (triple.value, "llm") if triple.value else (PAPER_TRIPLE, "fallback")
-    gamma, rho_early, rho_late = [float(estimate[i] if value is None else value) for i, value in enumerate(given)]
-    sources = [estimate_source if value is None else sources[i] for i, value in enumerate(given)]
-
-    timed = parts.onsets if sources[0] == "timestamps" else None
-    onsets = timed or [gamma + (1 - gamma) * i / count for i in range(count)]
-    events = tuple(Event(text, onset, rho_late) for text, onset in zip(parts.events, onsets, strict=True))
+    onsets, onset_source = _given_onsets(request, parts)
+    rhos = _given_rhos(request, count)
+    estimates, source = list[Triple](), "default"
+    if chat and count and (not onset_source or request.rho_early is None or None in rhos):
+        answer = ask_triples(chat, parts.prompt, parts.early, parts.events[:MAX_GUIDED_EVENTS])
+        temperatures.append(answer.temperature)
+        estimates, source = (answer.value, "llm") if answer.value else ([], "fallback")
+    if not onset_source:
+        onsets[: len(estimates)] = [estimate.gamma for estimate in estimates]
+    automatic_rhos = [estimate.rho_late for estimate in estimates] or [DEFAULT_RHO_LATE]
+    automatic_rhos += automatic_rhos[-1:] * count
+    events = tuple(
+        Event(text, onset, automatic if rho is None else rho)
+        for text, onset, rho, automatic in zip(parts.events, spread(onsets), rhos, automatic_rhos, strict=False)
+    )
+    rho_early = estimates[0].rho_early if estimates else DEFAULT_RHO_EARLY
+    sources = Sources(
+        parts.source,
+        onset_source or source,
+        source if request.rho_early is None else "hand",
+        "hand" if read_rhos(request.rho_late) else source,
+    )
     record = None
     if chat and temperatures:
         record = LLMRecord(chat.endpoint.name, chat.model, None if None in temperatures else 0)
-    return Plan(parts.prompt, parts.early, rho_early, events, Sources(parts.source, *sources), record)
+    rho_early = float(rho_early if request.rho_early is None else request.rho_early)
+    return Plan(parts.prompt, parts.early, rho_early, events, sources, record)
+
+
+def find_clauses(request: Request, chat: Chat | None) -> tuple[Split, list[float | None]]:
+    """With the LLM's temperature, if it was asked."""
+    prompt, early, event = map(_tidy, (request.prompt, request.early, request.event))
+    parts = _with_hand_clauses(split(prompt), early, event)
+    if not chat or parts.events or parts.source == "hand":
+        return parts, []
+    clauses = ask_clauses(chat, parts.prompt)
+    if clauses.value is None:
+        return replace(parts, source="fallback"), [clauses.temperature]
+    early = ", ".join([clauses.value.early, *missing_style(parts.prompt, clauses.value.early)])
+    return Split(parts.prompt, early, clauses.value.events, "llm"), [clauses.temperature]
+
+
+def _given_onsets(request: Request, parts: Split) -> tuple[list[float | None], str | None]:
+    """Each event's onset where the user or the prompt gives it, and which of them did."""
+    count = len(parts.events)
+    if request.gamma is not None:
+        return [float(request.gamma), *[None] * count][:count], "hand"
+    by_hand, blank = read_onsets(request.onsets), (None,) * count
+    if by_hand:
+        _require_one_each("onsets", len(by_hand), count)
+    clip = ClipLength(request.frames, request.fps)
+    times = (own or marked for own, marked in zip(by_hand or blank, parts.onsets or blank, strict=True))
+    onsets = [None if time is None else clip.share(time, parts.seconds) for time in times]
+    return onsets, "hand" if by_hand else "timestamps" if parts.onsets else None
+
+
+def _given_rhos(request: Request, count: int) -> tuple[float | None, ...]:
+    rhos = read_rhos(request.rho_late) or (None,)
+    if len(rhos) == 1:
+        return rhos * count
+    _require_one_each("rho_late", len(rhos), count)
+    return rhos
+
+
+def _require_one_each(name: str, given: int, events: int) -> None:
+    if given != events:
+        raise ValueError(
+            f"{name} has {given} value{'s' * (given != 1)}, but the prompt splits into {events} "
+            f"event{'s' * (events != 1)}. Give one for each, or auto; put | before an event that was missed."
+        )
 
 
 def _tidy(text: str | None) -> str:
@@ -114,7 +165,8 @@ def _with_hand_clauses(found: Split, early: str, event: str) -> Split:
     elif not events and early.split() != found.prompt.split():
         events = tuple(text for text in found.events if text not in early)
         events = events or (_words_not_in(found.prompt, early) or found.prompt,)
-    return Split(found.prompt, early, events, "hand", found.onsets if len(events) == len(found.events) else None)
+    onsets = found.onsets if len(events) == len(found.events) else None
+    return replace(found, early=early, events=events, source="hand", onsets=onsets)
 
 
 def _less_events(found: Split, events: tuple[str, ...]) -> str:

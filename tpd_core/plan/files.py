@@ -14,13 +14,16 @@ from typing import Any
 from ..checks import errors_at, number_or_percentage
 from .decompose import Request
 from .model import Plan
+from .onsets import Listed
 from .replies import Triple
 
 MAX_PROMPTS = 100_000
 MAX_LINE_LENGTH = 1_000_000
 MAX_JSON_LENGTH = 200_000_000
 _FIELDS = [field.name for field in fields(Request)]
-_ALIASES = {"γ": "gamma", "ρ_early": "rho_early", "ρ_late": "rho_late", "late": "event"}
+_CLIP_FIELDS = ("frames", "fps")
+_PLAN_FIELDS = [name for name in _FIELDS if name not in _CLIP_FIELDS]
+_ALIASES = {"γ": "gamma", "ρ_early": "rho_early", "ρ_late": "rho_late", "late": "event", "onset": "onsets"}
 _LINES_ABOVE_HEADER = 20
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -132,7 +135,7 @@ def _require_clear_names(names: tuple[str, ...]) -> None:
     for name in names:
         if name in _FIELDS and names.count(name) > 1:
             raise ValueError(f"{name!r} is there twice; keep one.")
-        meant = [] if name in _FIELDS or name == "events" else get_close_matches(name, _FIELDS, 1, 0.85)
+        meant = [] if name in _FIELDS or name == "events" else get_close_matches(name, _PLAN_FIELDS, 1, 0.85)
         if meant and meant[0] not in names:
             raise ValueError(f"{name!r} is not a field; did you mean {meant[0]!r}?")
 
@@ -148,8 +151,24 @@ def _item(row: object) -> Request | Plan:
     _require_clear_names(tuple(map(_field_name, row)))
     if "prompt" not in named:
         raise ValueError("there is no prompt.")
-    numbers = {name: _share(name, named.get(name)) for name in Triple._fields}
-    return Request(named["prompt"], named.get("early"), named.get("event"), **numbers)
+    given: dict[str, Any] = {name: _share(name, named.get(name)) for name in ("gamma", "rho_early")}
+    given |= {name: _listed(named.get(name)) for name in ("rho_late", "onsets")}
+    given |= {name: _length(named.get(name)) for name in _CLIP_FIELDS}
+    return Request(named["prompt"], named.get("early"), named.get("event"), **given)
+
+
+def _listed(value: object) -> Listed:
+    """A cell that is just "0,5" holds one number."""
+    if isinstance(value, list):
+        return tuple(None if item is None else str(item) for item in value)
+    text = "" if value is None else str(value).strip()
+    return re.sub(r"^(\d+),(\d+ ?[%s]?)$", r"\1.\2", text) or None
+
+
+def _length(value: object) -> float | None:
+    """Columns named frames and fps often serve other programs. An onset that needs an unreadable one says so."""
+    text = str(value).strip().replace(",", ".")
+    return float(text) if re.fullmatch(r"\d{1,9}(?:\.\d+)?", text) and float(text) >= 2 else None
 
 
 def _share(name: str, value: object) -> float | None:

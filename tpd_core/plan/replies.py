@@ -1,6 +1,7 @@
 """Reads an LLM's replies as models really write them. Each reader gives None rather than guess."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..checks import number_or_percentage
@@ -48,6 +49,15 @@ def read_triple(reply: str) -> Triple | None:
         return _triple([found.pop() for found in labelled]) if all(len(found) == 1 for found in labelled) else None
     numbers = _LONE_NUMBER.findall(re.sub(r"(?m)^\d[.)] ", "", text))
     return _triple(numbers) if len(numbers) == 3 and sum("." in number for number in numbers) >= 2 else None
+
+
+def read_triples(reply: str, count: int) -> list[Triple] | None:
+    """One for each event, with onsets that do not go back in time, or one for them all."""
+    unnumbered = re.sub(r"(?im)^[\W_]*(?:event ?\d\b|\d[.):] )", "", reply)
+    rows = re.findall(r"\{[^{}]*\}|\[[^][{}]*\]|[^\n[{]+", unnumbered) if count > 1 else [reply]
+    triples = [triple for row in rows if (triple := read_triple(row))]
+    is_in_order = all(earlier.gamma <= later.gamma for earlier, later in pairwise(triples))
+    return triples if len(triples) in (1, count) and is_in_order else None
 
 
 def read_clauses(reply: str, prompt: str) -> Clauses | None:

@@ -7,10 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from .counterfactuals import in_order
-from .model import MAX_GUIDED_EVENTS, Plan
-from .splitter.grammar import find_clause, find_next_action
+from .model import Plan
 from .splitter.pieces import CONNECTIVE, cut, lower
-from .splitter.style import WORD, words_of
+from .splitter.style import WORD
 
 Span = tuple[int, int]
 
@@ -27,16 +26,16 @@ class _Part(NamedTuple):
     """The punctuation and connective before it."""
     text: str
     event: int | None = None
-    """Its index among the guided events; None for the scene."""
+    """Its index among the events; None for the scene."""
 
 
-def cut_out(plan: Plan, dropped: set[int]) -> str | None:
-    """The prompt without these guided events. None if one of them is not in the prompt's own words."""
-    located = [(min(index, MAX_GUIDED_EVENTS - 1), spans) for index, spans in enumerate(_locate(plan))]
-    if any(index in dropped and not spans for index, spans in located):
+def cut_after(plan: Plan, count: int) -> str | None:
+    """The prompt with only its first `count` events. None if a later one is not in the prompt's own words."""
+    located = list(_locate(plan))
+    if not all(located[count:]):
         return None
-    spans = sorted((span, index) for index, own in located for span in own)
-    return _without(list(_parts(plan.prompt, spans)), dropped)
+    spans = sorted((span, index) for index, own in enumerate(located) for span in own)
+    return _without(list(_parts(plan.prompt, spans)), range(count, len(located)))
 
 
 def _locate(plan: Plan) -> Iterator[list[Span]]:
@@ -98,38 +97,16 @@ def _parts(prompt: str, spans: list[tuple[Span, int]]) -> Iterator[_Part]:
         position = end
 
 
-def _without(parts: list[_Part], dropped: set[int]) -> str:
-    text, gone = "", list[_Part]()
+def _without(parts: list[_Part], dropped: range) -> str:
+    text, gone = "", None
     for part in parts:
         if part.event in dropped:
-            gone.append(part)
-            continue
-        if not gone:
-            text += part.glue + part.text
-        elif lender := _subject_for(part, gone):
-            text += lender.glue + lender.text + part.text
+            gone = gone or part
         else:
-            text = _bridged(text, gone[0], part)
-        gone = []
+            text, gone = _bridged(text, gone, part) if gone else text + part.glue + part.text, None
     # A weight round the dropped words alone goes with them.
     *before, last = _EMPTY_WEIGHT.split(text)
     return "".join(re.sub(r",? (?:(?:and|then|where|when|until) )*$", "", half) for half in before) + last
-
-
-def _subject_for(part: _Part, gone: list[_Part]) -> _Part | None:
-    """Without "a deer walks in", a later "drinks" still needs the deer."""
-    for earlier in reversed(gone) if part.event is not None else ():
-        clause = find_clause(words_of(earlier.text))
-        if clause and clause.has_subject and (verb := _nth_word(earlier.text, len(clause.subject))):
-            has_no_subject = find_next_action(words_of(part.text), clause.form) is not None
-            return earlier._replace(text=earlier.text[: verb.start()]) if has_no_subject else None
-    return None
-
-
-def _nth_word(text: str, index: int) -> re.Match[str] | None:
-    words = list(WORD.finditer(text))
-    is_plain = "(" not in text and len(words) == len(words_of(text))
-    return words[index] if is_plain else None
 
 
 def _bridged(text: str, gone: _Part, part: _Part) -> str:

@@ -152,7 +152,8 @@ def plan_inputs(plan: Plan) -> dict[str, Any]:
     inputs: dict[str, Any] = {"prompt": plan.prompt, "early": plan.early, "rho_early": plan.rho_early}
     if plan.events:
         inputs["event"] = " | ".join(event.text for event in plan.events)
-        inputs |= {"gamma": plan.gamma, "rho_late": plan.rho_late}
+        inputs["onsets"] = " | ".join(str(event.gamma) for event in plan.events)
+        inputs["rho_late"] = " | ".join(str(event.rho) for event in plan.events)
     return inputs
 
 

@@ -166,7 +166,7 @@ def test_each_step_matches_the_reference_and_the_same_text_gives_no_direction(gr
         assert not torch.allclose(shaped, bare, atol=1e-3), "this graph must change the prediction"
 
     stock = flat(rig.run_route("stock"))
-    rig.counterfactual = dataclasses.replace(rig.counterfactual, early=rig.counterfactual.prompt)
+    rig.counterfactual = dataclasses.replace(rig.counterfactual, prefixes=(rig.counterfactual.prompt,))
     torch.testing.assert_close(flat(rig.run_route("guider", method="always_add")), stock, atol=1e-3, rtol=1e-3)
 
 
@@ -198,7 +198,7 @@ def test_an_encoder_option_that_only_the_whole_prompt_has_is_not_inherited():
     rig.counterfactual.prompt[0][1]["conditioning_byt5small"] = torch.ones(1)
     conds = comfy.sampler_helpers.convert_cond(rig.positive)
     assert "conditioning_byt5small" in conds[0]
-    assert "conditioning_byt5small" not in rig.counterfactual.swap_prompt(conds, rig.counterfactual.early)[0]
+    assert "conditioning_byt5small" not in rig.counterfactual.swap_prompt(conds, rig.counterfactual.prefixes[0])[0]
 
 
 def test_a_separate_encoding_of_the_same_prompt_serves_and_another_prompt_is_refused():

@@ -39,6 +39,34 @@ def test_each_step_matches_the_reference(name, route, bound, alpha0):
     rig.check(bound=bound, alpha=alpha0 * RHO_GAP)
 
 
+@pytest.mark.parametrize("name", ["mochi", "hunyuan", "wan21", "ltx2"])
+@pytest.mark.parametrize("route", ROUTES)
+def test_each_of_several_events_has_its_own_pass_and_constraint(name, route):
+    rig = Rig(name, prompt="a bay | a storm | hail falls | the sun")
+    rig.run_route(route, tpd_until=0.4)
+    assert rig.passes == 10 + 2 * 3
+    texts = ("blurry", "a bay", "a bay, a storm", "a bay, a storm, hail falls", "a bay, a storm, hail falls, the sun")
+    unit = rig.unit(float(rig.calls[1].sigma))
+    u, *chain = (rig.video(rig.alone(rig.encode(text))[1]) / unit for text in texts)
+    alpha = ALPHA0 * RHO_GAP * reference.window_gain(rig.sigmas, 2)
+    fix = reference.several_events(u, chain, 4, 0.2, alphas=[alpha] * 3, gammas=[0.25, 0.5, 0.75])
+    assert (rig.video(rig.calls[1].denoised) / unit - (u + 4 * (chain[-1] - u) + fix)).norm() < 0.01 * fix.norm()
+
+
+def test_the_papers_bound_pushes_several_events_as_one():
+    rig = Rig("wan21", prompt="a bay, a storm, then hail, then the sun")
+    rig.run_route("apply", bound="literal", alpha0=300)
+    assert rig.passes == 15
+    rig.check(bound="literal", alpha=300 * RHO_GAP, gamma=1 / 3)
+
+
+@pytest.mark.parametrize("hold", [0, 0.5])
+def test_a_hold_set_by_hand(hold):
+    rig = Rig("wan21")
+    rig.run_route("guider", hold=str(hold))
+    rig.check(hold=hold)
+
+
 @pytest.mark.parametrize("method", ["always_add", "no_frame", "no_step", "no_rho"])
 def test_the_other_methods(method):
     rig = Rig("mochi")
@@ -59,7 +87,7 @@ def test_strength_zero_is_stock_to_the_bit(name, route, cfg):
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize(
     ("cfg", "steps", "schedule", "passes"),
-    [(4, 20, "paper", 60), (4, 20, "standard", 44), (4, 20, "fast", 29), (1, 4, "standard", 6), (1, 8, "fast", 10)],
+    [(4, 20, "paper", 60), (4, 20, "standard", 42), (4, 20, "fast", 27), (1, 4, "standard", 6), (1, 8, "fast", 10)],
 )
 def test_model_passes(route, cfg, steps, schedule, passes):
     rig = Rig("wan21", cfg=cfg, steps=steps)
@@ -72,14 +100,14 @@ def test_standard_acts_in_its_window_with_the_gain_for_its_drop(name):
     rig = Rig(name, steps=10)
     rig.run_route("apply", schedule="standard")
     levels = rig.sigmas / (1 + rig.sigmas) if name == "cogvideox" else rig.sigmas
-    rig.check(window=2, alpha=ALPHA0 * RHO_GAP * reference.window_gain(levels, 2))
+    rig.check(window=1, alpha=ALPHA0 * RHO_GAP * reference.window_gain(levels, 1))
 
 
 def test_mochis_linear_quadratic_sigmas_get_the_largest_gain():
     rig = Rig("mochi")
     rig.sigmas = node("BasicScheduler", model=rig.base, scheduler="linear_quadratic", steps=10, denoise=1.0)
     rig.run(rig.apply(schedule="standard"))
-    rig.check(window=2, alpha=ALPHA0 * RHO_GAP * 5)
+    rig.check(window=1, alpha=ALPHA0 * RHO_GAP * 10)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +166,7 @@ def test_wan_22s_stock_second_stage_makes_no_third_pass():
             **{"add_noise": noise, "return_with_leftover_noise": leftover, "start_at_step": start, "end_at_step": end},
         )
         passes.append(rig.passes)
-    assert passes == [24, 20]
+    assert passes == [22, 20]
 
 
 def test_ltx_2s_upscale_stage_makes_no_third_pass():

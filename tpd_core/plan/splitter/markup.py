@@ -1,9 +1,10 @@
-"""Prompts that say where they split: by timestamps, numbered lines or the | marker."""
+"""Prompts that say where they split: by timestamps, other onsets, numbered lines or the | marker."""
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
+from ..onsets import Time, read_time
 from .grammar import is_participle
 from .pieces import SCENE, Split, assemble, cut
 from .prose import split_prose
@@ -15,6 +16,7 @@ _RANGE = rf"(?P<start>{_TIME})(?:{_UNIT})?(?: ?(?:-|–|—|~|to) ?(?P<end>{_TIM
 _STAMP = re.compile(
     rf"(?:(?P<open>[\[(]) ?|(?<![\w:.-])){_RANGE}(?(open) ?[\])] ?[:–-]?|(?: ?[:：]|(?= )))", re.IGNORECASE
 )
+_BRACKETED = re.compile(r"\[(?P<start>[^][–~-]{1,24})(?:[–~-](?P<end>[^][]{1,24}))?\] ?[:–-]?")
 _MIGHT_BE_TIME = re.compile(r"\d ?[sS秒:\]]")
 _LINE_START = re.compile(r"(?:^|[\n.;。])[ \t*•-]*(?:at )?$", re.IGNORECASE)
 _NUMBER = re.compile(
@@ -27,12 +29,13 @@ _NEEDS_NO_COMMA = re.compile(r"[,.;:!?，。]|(?:where|when|until|before|and|tha
 def split_marked(prompt: str) -> Split | None:
     """Where a prompt has several kinds of mark, the one that says most splits it, and the others are dropped."""
     numbers = _line_numbers(prompt)
-    timed, stamps = prompt, _timestamps(prompt)
-    if stamps and numbers:
-        timed = " ".join(_parts(prompt, numbers))
-        stamps = _timestamps(timed)
-    if stamps:
-        return _split_timed(timed, stamps)
+    for find, split_at in ((_onset_marks, _split_placed), (_timestamps, _split_timed)):
+        timed, marks = prompt, find(prompt)
+        if marks and numbers:
+            timed = " ".join(_parts(prompt, numbers))
+            marks = find(timed)
+        if marks:
+            return split_at(timed, marks)
     if numbers:
         preamble, *lines = map(_without_bars, _parts(prompt, numbers))
         return _split_parts([_join([preamble, lines[0]])[0], *lines[1:]], "marker")
@@ -49,6 +52,29 @@ def _bars(text: str) -> list[re.Match[str]]:
 
 def _without_bars(text: str) -> str:
     return _join(_parts(text, _bars(text)))[0]
+
+
+def _onset_marks(prompt: str) -> list[re.Match[str]]:
+    """Bracketed times, if any is a share or a frame: [40%], [0.4], [frame 24]. [2] and [1/4] are more likely counts."""
+    times = {mark: _onset(mark) for mark in _BRACKETED.finditer(prompt)}
+    marks = {mark: time for mark, time in times.items() if time}
+    return list(marks) if any(time.unit != "s" for time in marks.values()) else []
+
+
+def _onset(mark: re.Match[str]) -> Time | None:
+    """A range may name its unit once, as in [40-60%]."""
+    unit = re.sub(r"^[\d\s.]*", "", mark["end"] or "") if re.fullmatch(r"[\d\s.]*", mark["start"]) else ""
+    time = read_time(mark["start"].strip() + unit)
+    if not time or (mark["end"] and not read_time(mark["end"])):
+        return None
+    is_plain_share = "%" in mark[0] or (not mark["end"] and "." in mark["start"] and time.amount <= 1)
+    return time if time.unit != "share" or is_plain_share else None
+
+
+def _split_placed(prompt: str, marks: list[re.Match[str]]) -> Split:
+    if not prompt[marks[-1].end() :].strip(" \n.,;。"):
+        raise ValueError(f"Nothing follows {marks[-1][0].strip()!r} in the prompt; put each onset before its event.")
+    return _split_from(prompt, marks, [time for mark in marks if (time := _onset(mark))])
 
 
 def _timestamps(prompt: str) -> list[re.Match[str]]:
@@ -75,19 +101,27 @@ def _seconds(time: str) -> float:
 
 
 def _split_timed(prompt: str, stamps: list[re.Match[str]]) -> Split:
-    preamble, *lines = map(_without_bars, _parts(prompt, stamps))
     starts = [_seconds(stamp["start"]) for stamp in stamps]
     ends = [_seconds(stamp["end"] or stamp["start"]) for stamp in stamps]
     for stamp, earlier, start, end in zip(stamps, [0.0, *starts], starts, ends, strict=False):
         if start < earlier or end < start:
             raise ValueError(f"The timestamp {stamp[0].strip()!r} goes back in time; put the times in order.")
-    opening = sum(start == 0 for start in starts) or int(not preamble)
+    found = _split_from(prompt, stamps, [Time(start, "s") for start in starts])
+    if not found.onsets:
+        return found
+    # A last line with no end lasts as long as the others do on average.
+    later_lines = sum(start >= found.onsets[0].amount for start in starts)
+    return replace(found, seconds=max(ends) if max(ends) > starts[-1] else starts[-1] * (1 + 1 / later_lines))
+
+
+def _split_from(prompt: str, marks: list[re.Match[str]], starts: list[Time]) -> Split:
+    """What comes before the first mark, or is marked with 0, is the scene."""
+    preamble, *lines = map(_without_bars, _parts(prompt, marks))
+    opening = len(list(takewhile(lambda start: start.amount == 0, starts))) or int(not preamble)
     scene = _join([preamble, *lines[:opening]])[0]
     if opening == len(lines):
         return split_prose(scene)
-    # A last line with no end lasts as long as the others do on average.
-    length = max(ends) if max(ends) > starts[-1] else starts[-1] * (1 + 1 / len(starts[opening:]))
-    return _split_parts([scene, *lines[opening:]], "timestamps", [start / length for start in starts[opening:]])
+    return _split_parts([scene, *lines[opening:]], "timestamps", starts[opening:])
 
 
 def _line_numbers(prompt: str) -> list[re.Match[str]]:
@@ -119,7 +153,7 @@ def _join(parts: list[str]) -> tuple[str, list[int]]:
     return text, starts
 
 
-def _split_parts(parts: list[str], source: str, onsets: list[float] | None = None) -> Split:
+def _split_parts(parts: list[str], source: str, onsets: list[Time] | None = None) -> Split:
     """The first part is the scene. Each other is an event, less its style, unless it is only style tags."""
     prompt, starts = _join(parts)
     pieces = []

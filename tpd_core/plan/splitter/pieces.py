@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from ..onsets import Time
 from .grammar import Clause, find_clause
 from .style import BRACKETS, is_style, style_spans, words_of
 
@@ -53,7 +54,9 @@ class Split:
     early: str
     events: tuple[str, ...] = ()
     source: str = "rules"
-    onsets: tuple[float, ...] | None = None
+    onsets: tuple[Time, ...] | None = None
+    seconds: float | None = None
+    """How long the timestamps make the clip."""
 
 
 @dataclass(slots=True)
