@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-real test-judge test-install
+.PHONY: demo test lint test-real test-judge test-browser test-install workflows
 
 $(INSTALLED): pyproject.toml requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -22,7 +22,10 @@ lint: $(INSTALLED)
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && cd "$$folder" && ln -s "$(CURDIR)" pack && \
 	  pack/$(BIN)/mypy --config-file pack/pyproject.toml --cache-dir pack/.mypy_cache \
 	  pack/__init__.py pack/nodes pack/tpd_core
-	$(BIN)/mypy --explicit-package-bases --follow-imports silent benchmarks
+	MYPYPATH=benchmarks:scripts $(BIN)/mypy --explicit-package-bases --follow-imports silent benchmarks scripts
+
+workflows: $(INSTALLED)
+	$(BIN)/python -m scripts.workflows
 
 # Downloads SigLIP, and a small language model that it serves on loopback.
 test-real: $(INSTALLED)
@@ -33,6 +36,11 @@ test-real: $(INSTALLED)
 test-judge: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet 'transformers[serving]' num2words
 	$(BIN)/pytest -m real_model -s tests/test_real_judge.py
+
+# Needs `chromium` on the PATH, or `playwright install chromium`.
+test-browser: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet playwright
+	$(BIN)/pytest -m browser
 
 # Installs the wheel, and the last commit from its git URL, and runs each from another folder.
 test-install: $(INSTALLED)

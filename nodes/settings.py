@@ -29,7 +29,8 @@ def control_inputs() -> list[io.Input]:
             list(SCHEDULES),
             default=DEFAULTS.schedule,
             tooltip="standard acts on the first tenth of the steps (1.05 times CFG's model passes, for one event). "
-            "fast also drops the negative pass after the first quarter (0.68 times). paper acts on every step (1.5 times).",
+            "fast also drops the negative pass after the first quarter (0.68 times). "
+            "paper acts on every step (1.5 times).",
         ),
         SettingsSocket.Input("settings", optional=True, tooltip="From TPD Settings. Not needed for everyday use."),
     ]

@@ -103,7 +103,7 @@ def test_the_papers_study_has_its_nine_methods_and_our_default():
         ("steps: 10", "seed: 10", "line 14: .*comes from the study"),
         ("KSampler:", "Sampler:", "line 14: .*did you mean 'KSampler'"),
         ("miniature_ksampler", "../other.json", "line 2: .*outside the study's folder"),
-        ("miniature_ksampler", "miniature_side_by_side\nbaseline: Other", "line 3: baseline is 'Other'"),
+        ("miniature_ksampler", "miniature_ksampler\nbaseline: Other", "line 3: baseline is 'Other'"),
         ("[0, 1]", "!!python/object/apply:print [x]", "line 3: A seed is 'x'"),
     ],
 )

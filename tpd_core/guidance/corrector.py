@@ -33,7 +33,7 @@ class Corrector:
         self.alpha0: float | Tensor | None = settings.alpha0
 
     def __call__(self, contrast: Tensor, directions: Sequence[Tensor], cfg: float | Tensor, progress: float) -> Tensor:
-        """What to add to the CFG result. The arguments are as in `projection`; one direction pushes all events as one."""
+        """What to add to the CFG result. See `projection` for the arguments. One direction pushes all events as one."""
         frames = contrast.shape[2]
         if self._leading + self._trailing >= frames:
             raise ValueError(

@@ -1,0 +1,137 @@
+"""`tpd run` against real ComfyUI servers."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from comfy_server import ComfyServer, node, wait_for, workflow
+
+from tpd_core.cli import main
+
+STUDY = """format_version: 1
+workflow: miniature_ksampler
+seeds: {seeds}
+scoring: {{metrics: [miniature]}}
+set:
+  KSampler: {{steps: {steps}}}
+prompts: {prompts}
+methods:
+  CFG: {{settings: {{method: cfg}}}}
+  TPD: {{settings: {settings}}}
+"""
+LAKE = "a quiet lake where a red ball rolls in"
+
+
+@pytest.fixture
+def study(tmp_path):
+    def write(seeds=(0,), steps=10, prompts=(LAKE,), settings="{}"):
+        text = STUDY.format(seeds=list(seeds), steps=steps, prompts=json.dumps(prompts), settings=settings)
+        (tmp_path / "study.yaml").write_text(text)
+        return ["run", str(tmp_path / "study.yaml"), "--output", str(tmp_path / "out"), "--json"]
+
+    return write
+
+
+@pytest.fixture
+def tpd(capsys):
+    def run(*arguments, status=0):
+        found, output = main(list(map(str, arguments))), capsys.readouterr()
+        assert found == status, output.err
+        return json.loads(output.out) if output.out else output.err
+
+    return run
+
+
+def start(*arguments):
+    code = "import sys; from tpd_core.cli import main; sys.exit(main())"
+    return subprocess.Popen([sys.executable, "-c", code, *arguments], stdout=subprocess.DEVNULL)
+
+
+def records(folder, kind):
+    lines = (line for path in folder.glob("records/*.jsonl") for line in path.read_text().split("\n")[:-1])
+    return [record for record in map(json.loads, lines) if record["kind"] == kind]
+
+
+def test_two_servers_finish_through_a_kill_of_the_runner_and_of_one_server(server, comfy_install, study, tpd, tmp_path):
+    out, before = tmp_path / "out", len(server.ask("/history"))
+    with ComfyServer(comfy_install, tmp_path / "second") as second:
+        arguments = [*study(seeds=range(8)), "--server", server.url, second.url]
+        runner = start(*arguments, "--no-score")
+        wait_for(lambda: len(records(out, "clip")) >= 2)
+        runner.kill()
+        runner.wait()
+        so_far = len(records(out, "clip"))
+        runner = start(*arguments, "--no-score")
+        wait_for(lambda: len(records(out, "clip")) > so_far and second.ask("/queue")["queue_running"])
+        on_second = len(second.ask("/history"))
+    assert runner.wait(120) == 0
+    assert list(Counter(record["key"] for record in records(out, "clip")).values()) == [1] * 16
+    # Only what the dead server had finished, and not yet handed over, may be rendered twice.
+    assert on_second > 0 and len(server.ask("/history")) - before + on_second <= 16 + 2
+    assert tpd(*arguments).items() >= {"rendered": 0, "scored": 16}.items()
+    report = tpd("report", out, "--json")
+    success = {row["method"]: row for row in report["overall"] if row["metric"] == "success"}
+    assert report["complete"] and success["TPD"]["n"] == 8 and success["TPD"]["mean"] > success["CFG"]["mean"]
+
+
+def test_only_what_changed_is_rendered_or_scored_again(server, study, tpd, models):
+    there = ["--server", server.url]
+    assert tpd(*study(), *there, "--dry-run")["to_render"] == 2
+    assert tpd(*study(), *there).items() >= {"rendered": 2, "scored": 2}.items()
+    assert tpd(*study(), *there).items() >= {"rendered": 0, "scored": 0}.items()
+    assert tpd(*study(settings="{hold: 0.5}"), *there)["rendered"] == 1
+    assert tpd(*study(), *there)["rendered"] == 0
+    later = tpd(*study(), "--no-render", "--metrics", "clip", "--clip-model", models["clip_model"])
+    assert (later["rendered"], later["scored"]) == (0, 2)
+
+
+def test_shards_merge_and_events_keep_their_onsets(server, study, tpd, tmp_path):
+    prompt = "a quiet meadow [25%] a yellow sun comes out [70%] a red ball rolls in"
+    for shard in ("1/2", "2/2"):
+        assert tpd(*study((0, 1), 20, [prompt]), "--server", server.url, "--shard", shard)["rendered"] == 2
+    *_, last = server.ask("/history").values()
+    assert "gamma 0.25" in last["outputs"]["2"]["text"][0] and "gamma 0.7 " in last["outputs"]["2"]["text"][0]
+    report = tpd("report", tmp_path / "out", "--json")
+    assert report["complete"] and "onset_error" in {row["metric"] for row in report["overall"]}
+
+
+def test_a_failed_job_does_not_stop_the_rest(server, study, tpd, tmp_path):
+    counts = tpd(*study(prompts=["a quiet lake where a whale jumps", LAKE]), "--server", server.url, status=1)
+    assert (counts["rendered"], counts["not_rendered"]) == (2, 2)
+    assert not tpd("report", tmp_path / "out", "--json")["complete"]
+    with (tmp_path / "out" / "report" / "clips.csv").open(encoding="utf-8-sig") as file:
+        assert ["does not know" in row["problem"] for row in csv.DictReader(file)] == [True, True, False, False]
+
+
+def test_ctrl_c_cancels_its_own_jobs_and_no_other(server, study):
+    runner = start(*study(steps=9000), "--server", server.url, "--no-score")
+    wait_for(lambda: server.ask("/queue")["queue_pending"])
+    other = server.queue(workflow(n6={"seed": 77}))
+    runner.send_signal(signal.SIGINT)
+    assert runner.wait(60) == 130
+    assert server.result(other)["status"]["completed"] and not any(server.ask("/queue").values())
+
+
+def test_what_a_server_or_the_judge_lacks_is_found_before_any_rendering(server, study, tpd, tmp_path):
+    graph, before = workflow("paper_tpd"), len(server.ask("/history"))
+    graph["1"]["inputs"]["unet_name"] = "absent.safetensors"
+    arguments = [*study(), "--server", server.url]
+    assert "OPENAI_API_KEY" in tpd(*arguments, "--metrics", "judge", status=1)
+    path = tmp_path / "study.yaml"
+    path.write_text(path.read_text().replace("miniature_ksampler", "own.json"))
+    for changed, cause in ((graph, "absent.safetensors"), (graph | {"1": node("Unheard")}, "no node Unheard")):
+        (tmp_path / "own.json").write_text(json.dumps(changed))
+        error = tpd(*arguments, "--no-score", status=1)
+        assert cause in error and "line 10" in error
+    assert len(server.ask("/history")) == before
+
+
+def test_the_papers_study_counts_its_clips_and_judge_calls(server, model_files, llm, tpd, tmp_path):
+    llm.script = ["SCORE: 1"]
+    options = ["--server", server.url, "--metrics", "judge", "--judge", "local", "--output", tmp_path / "out"]
+    counts = tpd("run", "paper", "--dry-run", "--json", *options)
+    assert (counts["clips"], counts["judge_calls"]) == (4000, 12_000) and not (tmp_path / "out").exists()
