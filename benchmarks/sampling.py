@@ -1,79 +1,59 @@
-"""Sampling time against plain CFG: `python benchmarks/sampling.py [--server URL] [--size PIXELS] [--frames N]`.
-
-The model is the miniature. At a larger size than it was trained for, its passes dominate, as a real model's do.
-"""
+"""Sampling against plain CFG and a literal TPD, in diffusers and in the ComfyUI that the tests use."""
 
 import argparse
 import json
-import time
-import urllib.request
-from collections.abc import Callable
-from itertools import count
-from pathlib import Path
-from statistics import median
-from typing import Any
+import os
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from importlib import import_module
 
-from tpd_core import Settings, decompose
-from tpd_core.miniature.pipeline import load_pipeline
-from tpd_core.pipelines import attach
-
-WORKFLOWS = Path(__file__).parent.parent / "workflows" / "api"
-# Strength 0 adds no hook, so it is the host's own sampling.
-VARIANTS = {"cfg": Settings(strength=0)} | {name: Settings(schedule=name) for name in ("standard", "fast", "paper")}
-Timer = Callable[[Settings], float]
+from measuring import Rounds, in_turn, medians, peak_bytes, ratio, test_helper
+from workload import MODELS
 
 
-def diffusers_timer(size: int, frames: int) -> Timer:
-    pipe, plan = load_pipeline(), decompose("a quiet desert where a red ball rolls in")
+def measure(args: argparse.Namespace, host: str) -> dict[str, Rounds]:
+    with redirect_stdout(sys.stderr):
+        make = getattr(import_module(f"on_{host}"), "cache_variants" if args.easycache else "variants")
+        routes, model = make(MODELS[args.model], args.steps, args.cfg, args.device)
+        if args.memory:
+            return {
+                route: [{name: peak_bytes(task, model) for name, task in tasks.items()}]
+                for route, tasks in routes.items()
+            }
+        return {route: in_turn(tasks, args.rounds) for route, tasks in routes.items()}
 
-    def run(settings: Settings) -> float:
-        start = time.perf_counter()
-        with attach(pipe, plan, settings):
-            pipe(plan.prompt, "", size, size, frames, num_inference_steps=20, guidance_scale=4.5, output_type="latent")
-        return time.perf_counter() - start
 
-    return run
-
-
-def comfyui_timer(server: str, workflow: str, size: int, frames: int) -> Timer:
-    def ask(path: str, body: object = None) -> Any:
-        with urllib.request.urlopen(server + path, json.dumps(body).encode() if body else None) as response:
-            return json.load(response)
-
-    graph = json.loads((WORKFLOWS / f"{workflow}.json").read_text())
-    graph["4"]["inputs"].update(width=size, height=size, length=frames)
-    graph["10"] = {"class_type": "PreviewAny", "inputs": {"source": ["6", 0]}}  # no decoding, no file
-    seeds = count(time.time_ns())  # a repeated graph would come from ComfyUI's cache
-
-    def run(settings: Settings) -> float:
-        graph["5"]["inputs"].update(strength=settings.strength, schedule=settings.schedule)
-        node_id, name = ("11", "noise_seed") if "11" in graph else ("6", "seed")
-        graph[node_id]["inputs"][name] = next(seeds)
-        prompt_id = ask("/prompt", {"prompt": graph})["prompt_id"]
-        while not (history := ask(f"/history/{prompt_id}")):
-            time.sleep(0.5)
-        events = dict(history[prompt_id]["status"]["messages"])
-        return float(events["execution_success"]["timestamp"] - events["execution_start"]["timestamp"]) / 1000
-
-    return run
+def measure_in_comfyui() -> dict[str, Rounds]:
+    if not (install := test_helper("comfy_install").find_install()):
+        print("No ComfyUI was found, so its nodes are left out. Set COMFYUI_PATH to one.", file=sys.stderr)
+        return {}
+    environment = {**os.environ, "COMFYUI_PATH": str(install.root), "PYTHONPATH": ""}
+    output = subprocess.check_output([install.python, __file__, *sys.argv[1:], "--inside"], env=environment)
+    return dict(json.loads(output))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", help="a running ComfyUI that has the pack")
-    parser.add_argument("--size", type=int, default=160)
-    parser.add_argument("--frames", type=int, default=45)
+    parser.add_argument("--model", choices=MODELS, default="small")
+    parser.add_argument("--device", default="cpu", help="any other runs in bfloat16")
+    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--cfg", type=float, default=4.5)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--memory", action="store_true", help="peak bytes in place of seconds")
+    parser.add_argument("--easycache", action="store_true", help="with and without it, in ComfyUI")
+    parser.add_argument("--json", action="store_true", help="the medians by host and variant")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    timers = {"diffusers": diffusers_timer(args.size, args.frames)}
-    if args.server:
-        for host, workflow in (("TPDApply", "miniature_ksampler"), ("TPDGuider", "miniature_guider")):
-            timers[host] = comfyui_timer(args.server, workflow, args.size, args.frames)
-    for host, timer in timers.items():
-        timer(VARIANTS["standard"])  # warm up
-        rounds = [{name: timer(settings) for name, settings in VARIANTS.items()} for _ in range(args.rounds)]
-        ratios = (f"{name} {median(r[name] / r['cfg'] for r in rounds):.2f}" for name in list(VARIANTS)[1:])
-        print(f"{host}: CFG {median(r['cfg'] for r in rounds):.2f} s; {', '.join(ratios)}", flush=True)
+    if args.inside:
+        return print(json.dumps(measure(args, "comfyui")))
+    found = measure_in_comfyui() | ({} if args.easycache else measure(args, "diffusers"))
+    if args.json:
+        return print(json.dumps({host: medians(rounds) for host, rounds in found.items()}, indent=2))
+    for host, rounds in found.items():
+        ratios = [f"{name} {ratio(rounds, name, 'cfg'):.3f}" for name in rounds[0] if name != "cfg"]
+        ratios += [f"literal / fast {ratio(rounds, 'literal', 'fast'):.2f}"] if "literal" in rounds[0] else []
+        print(f"{host}: CFG {medians(rounds)['cfg']:.3g}; {', '.join(ratios)}")
 
 
 if __name__ == "__main__":

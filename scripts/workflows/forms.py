@@ -70,7 +70,7 @@ def _placed(node_id: int, kind: str, box: Box, order: int) -> Json:
 
 
 def _node(node: Node, box: Box, order: int, info: Json) -> Json:
-    saved = _placed(node.id, node.kind, box, order) | ({"title": node.title} if node.title else {})
+    saved: Json = _placed(node.id, node.kind, box, order) | ({"title": node.title} if node.title else {})
     for entry in inputs(node, info):
         socket: Json = {"name": entry.name, "type": entry.type, "link": None}
         socket |= {"shape": OPTIONAL_SHAPE} if entry.optional else {}

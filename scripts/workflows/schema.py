@@ -31,7 +31,7 @@ def inputs(node: Node, info: Json) -> list[Input]:
     found = []
     for section in ("required", "optional"):
         for name in info[node.kind]["input_order"].get(section, []):
-            kind, options, *_ = *info[node.kind]["input"][section][name], {}
+            kind, options = (info[node.kind]["input"][section][name] + [{}])[:2]
             if isinstance(kind, list):
                 kind, options = "COMBO", {**options, "options": kind}
             found.append(Input(name, kind, options, section == "optional"))

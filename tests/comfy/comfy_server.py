@@ -33,10 +33,10 @@ def wait_for(condition, seconds=120):
 
 
 class ComfyServer:
-    def __init__(self, install, base, **environment):
+    def __init__(self, install, base, pack_name="my-renamed.tpd pack", **environment):
         self.base, self.log = base, base / "server.log"
         (base / "custom_nodes").mkdir(parents=True, exist_ok=True)
-        (base / "custom_nodes" / "my-renamed.tpd pack").symlink_to(PACK)
+        (base / "custom_nodes" / pack_name).symlink_to(PACK)
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self._command = [

@@ -1,4 +1,4 @@
-"""TCS, TVR, EPS and each event's timing, from a vision model that sees the frames and the clauses, and never the method."""
+"""TCS, TVR, EPS and each event's timing, from a vision model that is never told the method."""
 
 import base64
 import io

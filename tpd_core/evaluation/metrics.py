@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from ..checks import require_choice, require_whole_number
 from ..endpoints import BUILT_IN
 
+_EVENT_VALUES = ("events_shown", "events_in_order", "onset_error")
 # The values that each evaluator gives, in the order in which they are shown.
 VALUES = {
     "clip": ("clip_score", "clip_early"),
     "blip": ("blip",),
-    "judge": ("tcs", "tvr", "eps", "events_shown", "events_in_order", "onset_error"),
-    "miniature": ("success", "event_happens", "clean_opening", "scene_survives"),
+    "judge": ("tcs", "tvr", "eps", *_EVENT_VALUES),
+    "miniature": ("success", "event_happens", "clean_opening", "scene_survives", *_EVENT_VALUES),
 }
 TITLES = {
     "clip_score": "CLIPScore",

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..evaluation.events import are_in_order, event_records
+from ..evaluation.events import are_in_order, event_records, event_values
 from ..evaluation.frames import Frames
 from ..evaluation.scores import Result
 from ..plan.model import Plan
@@ -49,7 +49,9 @@ def score_miniature(frames: Frames, plan: Plan) -> Result:
     parts = {"success": verdict.success, "event_happens": verdict.events_happen, "clean_opening": verdict.clean_opening}
     parts = {**(parts if verdict.onsets else {}), "scene_survives": verdict.scene_survives}
     onsets = [None if onset is None else frames.positions[onset] for onset in verdict.onsets]
-    return Result({name: float(holds) for name, holds in parts.items()}, {"events": event_records(onsets)})
+    values = {name: float(holds) for name, holds in parts.items()}
+    values |= event_values(onsets, plan) if len(onsets) == len(plan.events) > 1 else {}
+    return Result(values, {"events": event_records(onsets)})
 
 
 def _judge_key_frames(frames: torch.Tensor, prompt: str) -> Verdict:

@@ -11,13 +11,13 @@ _base = tempfile.TemporaryDirectory()
 STOCK_NODE_FILES = "custom_sampler model_advanced easycache apg cfg slg nag context_windows wan lt hooks flux".split()
 
 
-def load_host():
+def load_host(cpu=True):
     root = Path(os.environ["COMFYUI_PATH"])
     sys.path[:0] = [str(root)]
     sys.path.append(str(TESTS))
     from comfy.cli_args import args
 
-    args.cpu, args.base_directory = True, _base.name
+    args.cpu, args.base_directory = cpu, _base.name
     import comfy.utils
 
     import nodes

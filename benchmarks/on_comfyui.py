@@ -1,0 +1,109 @@
+"""The sampling benchmark's variants in ComfyUI. This is imported in ComfyUI's own interpreter."""
+
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from measuring import Task, test_helper
+from workload import PROMPT, SCENE, SCHEDULES, SHIFT, Wan, literal_tpd
+
+host = test_helper("host")
+Variants = tuple[dict[str, dict[str, Task]], torch.nn.Module]
+
+
+class Graph:
+    """The nodes from a model to its sampled latent."""
+
+    def __init__(self, model: Any, clip: Any, prompt: str, size: tuple[int, int, int], steps: int, cfg: float) -> None:
+        self.model, self.steps = model, steps
+        plan = host.node("TPDDecompose", prompt=prompt)
+        positive, self.counterfactual, negative = host.outputs("TPDCounterfactualConditioning", clip=clip, plan=plan)
+        self.conds = {"positive": positive, "negative": negative, "cfg": cfg}
+        self.latent = {"samples": torch.zeros(1, 16, (size[2] - 1) // 4 + 1, size[1] // 8, size[0] // 8)}
+
+    def _tpd(self, model: Any, schedule: str) -> dict[str, Any]:
+        return {"model": model, "counterfactual": self.counterfactual, "strength": 1.0, "schedule": schedule}
+
+    @torch.inference_mode()
+    def ksampler(self, schedule: str = "", model: Any = None) -> None:
+        model = model or self.model
+        model = host.node("TPDApply", **self._tpd(model, schedule)) if schedule else model
+        options = {"seed": 1, "steps": self.steps, "sampler_name": "euler", "scheduler": "simple"}
+        host.node("KSampler", model=model, latent_image=self.latent, **self.conds, **options)
+
+    def guided(self, schedule: str = "") -> None:
+        inputs = self._tpd(self.model, schedule) if schedule else {"model": self.model}
+        self.sample(host.node("TPDGuider" if schedule else "CFGGuider", **inputs, **self.conds))
+
+    @torch.inference_mode()
+    def sample(self, guider: Any) -> None:
+        sigmas = host.node("BasicScheduler", model=self.model, scheduler="simple", steps=self.steps, denoise=1.0)
+        noise, sampler = host.node("RandomNoise", noise_seed=1), host.node("KSamplerSelect", sampler_name="euler")
+        host.node(
+            "SamplerCustomAdvanced",
+            noise=noise,
+            guider=guider,
+            sampler=sampler,
+            sigmas=sigmas,
+            latent_image=self.latent,
+        )
+
+
+def variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
+    host.load_host(cpu=device == "cpu")
+    import comfy.model_patcher
+    import comfy.samplers
+    import comfy.supported_models
+
+    sizes = {"dim": wan.dim, "num_heads": wan.heads, "ffn_dim": wan.ffn_dim, "num_layers": wan.layers}
+    config = comfy.supported_models.WAN21_T2V(
+        {"image_model": "wan2.1", "model_type": "t2v", "text_dim": wan.text_dim, **sizes}
+    )
+    dtype = torch.float32 if device == "cpu" else torch.bfloat16
+    config.set_inference_dtype(dtype, None)
+    built = config.get_model({})
+    test_helper("tiny_models").fill(built.diffusion_model)
+    built.diffusion_model.to(dtype)
+    built.model_sampling.set_parameters(shift=SHIFT)
+    model = comfy.model_patcher.ModelPatcher(built, torch.device(device), torch.device("cpu"))
+    clip = SimpleNamespace(tokenize=str, encode_from_tokens_scheduled=lambda text: [[wan.embed(text), {}]])
+    graph = Graph(model, clip, PROMPT, (wan.width, wan.height, wan.frames), steps, cfg)
+
+    class Literal(comfy.samplers.CFGGuider):
+        step = -1
+
+        def predict_noise(self, x: Any, timestep: Any, model_options: Any = None, seed: Any = None) -> Any:
+            self.step += 1
+            conds = [self.conds[name] for name in ("negative", "positive", "scene")]
+            uncond, text, scene = comfy.samplers.calc_cond_batch(self.inner_model, conds, x, timestep, model_options)
+            return literal_tpd(uncond, text, scene, cfg, self.step / steps)
+
+    def literal() -> None:
+        guider, texts = Literal(model), {"negative": "", "positive": PROMPT, "scene": SCENE}
+        guider.inner_set_conds({name: clip.encode_from_tokens_scheduled(text) for name, text in texts.items()})
+        graph.sample(guider)
+
+    return {
+        route: {"cfg": run, "literal": literal} | {name: partial(run, name) for name in SCHEDULES}
+        for route, run in (("TPDApply", graph.ksampler), ("TPDGuider", graph.guided))
+    }, built
+
+
+def cache_variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
+    """On the miniature, since what a cache can skip depends on trained weights."""
+    host.load_host(cpu=device == "cpu")
+    model, clip, _ = host.outputs("TPDLoadMiniature")
+    graph = Graph(
+        model, clip, "a quiet desert where a red ball rolls in", (wan.width, wan.height, wan.frames), steps, cfg
+    )
+    cached = host.node(
+        "EasyCache", model=model, reuse_threshold=0.2, start_percent=0.15, end_percent=0.95, verbose=False
+    )
+    return {
+        "TPDApply": {
+            f"{schedule or 'cfg'}{suffix}": partial(graph.ksampler, schedule, used)
+            for schedule in ("", "standard", "fast")
+            for suffix, used in (("", model), (" with EasyCache", cached))
+        }
+    }, model.model

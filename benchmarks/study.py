@@ -1,0 +1,84 @@
+"""The batch runner: `python benchmarks/study.py records`, or `idle` on the ComfyUI that the tests use."""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from measuring import seconds, test_helper
+
+from tpd_core.study.reading import BUNDLED_STUDIES, read_study
+from tpd_core.study.results import FORMAT_VERSION, Results
+
+TPD = Path(sys.executable).with_name("tpd")
+METRICS = {"clip": ("clip_score", "clip_early"), "blip": ("blip",), "judge": ("tcs", "tvr", "eps")}
+
+
+def tpd(*arguments: object) -> float:
+    return seconds(partial(subprocess.check_output, [TPD, *map(str, arguments)]))
+
+
+def records(folder: Path) -> None:
+    """The paper's study with nine seeds, as if it had been rendered and scored."""
+    path, out = folder / "study.yaml", folder / "out"
+    path.write_text((BUNDLED_STUDIES / "paper.yaml").read_text().replace("seeds: [0]", f"seeds: {list(range(9))}"))
+    jobs = [job for row in read_study(str(path)).study.rows for job in row]
+    Results.make_folder(out)
+    with (out / "records" / "made-up.jsonl").open("w") as journal:
+
+        def add(kind: str, **fields: object) -> None:
+            print(json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "time": 0, **fields}), file=journal)
+
+        for name in METRICS:
+            add("recipe", recipe=[name, 8])
+        for job in jobs:
+            (out / "clips" / f"{job.key}.mp4").touch()
+            add("queued", key=job.key, job_id=job.key)
+            add("clip", key=job.key, file=f"{job.key}.mp4", sha256=job.key, seconds=100, machine="none")
+            for name, metrics in METRICS.items():
+                values, details = (
+                    {metric: random.random() for metric in metrics},
+                    {"similarity": [random.random()] * 40},
+                )
+                add("score", key=job.key, sha256=job.key, recipe=[name, 8], values=values, details=details)
+    resume, report = tpd("run", path, "--output", out, "--no-score"), tpd("report", out)
+    print(f"{len(jobs):,} clips: resuming {resume:.1f} s, reporting {report:.1f} s")
+
+
+def idle(folder: Path) -> None:
+    """The share of time between the first job's start and the last one's end in which the server ran none."""
+    study = {
+        "format_version": 1,
+        "workflow": "miniature_ksampler",
+        "seeds": list(range(12)),
+        "prompts": ["a quiet lake where a red ball rolls in"],
+        "scoring": {"metrics": ["miniature"]},
+        "set": {
+            "EmptyHunyuanLatentVideo": {"width": 160, "height": 160, "length": 37},
+            "ImageScaleBy": {"scale_by": 1},
+        },
+        "methods": {"CFG": {"settings": {"method": "cfg"}}, "TPD": {}},
+    }
+    (folder / "study.yaml").write_text(json.dumps(study))
+    install = test_helper("comfy_install").find_install() or sys.exit("No ComfyUI was found. Set COMFYUI_PATH to one.")
+    with test_helper("comfy_server").ComfyServer(install, folder / "comfy", TPD_HOME=str(folder)) as server:
+        tpd("run", folder / "study.yaml", "--output", folder / "out", "--server", server.url)
+        messages = [dict(entry["status"]["messages"]) for entry in server.ask("/history").values()]
+    spans = sorted([job[f"execution_{edge}"]["timestamp"] / 1000 for edge in ("start", "success")] for job in messages)
+    gaps = [later[0] - earlier[1] for earlier, later in pairwise(spans)]
+    share = sum(gaps) / (spans[-1][1] - spans[0][0])
+    length = median(end - start for start, end in spans)
+    print(f"{len(spans)} jobs of {length:.1f} s: idle {share:.2%}, median gap {median(gaps):.3f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=("records", "idle"))
+    with tempfile.TemporaryDirectory() as scratch:
+        {"records": records, "idle": idle}[parser.parse_args().what](Path(scratch))
