@@ -51,6 +51,6 @@ def peak_bytes(task: Task, model: torch.nn.Module) -> float:
         return torch.cuda.max_memory_allocated()
     with torch.profiler.profile(profile_memory=True) as profile:
         task()
-    events: Any = profile.profiler.kineto_results.events()  # type: ignore[union-attr]
+    events = profile.profiler.kineto_results.events()
     changes = sorted((event.start_ns(), event.nbytes()) for event in events if event.name() == "[memory]")
     return float(max(accumulate(size for _, size in changes)) + sum(weight.nbytes for weight in model.parameters()))

@@ -25,7 +25,7 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> tuple[dict[str, d
     sizes = {"text_dim": wan.text_dim, "ffn_dim": wan.ffn_dim, "num_layers": wan.layers}
     model = WanTransformer3DModel(num_attention_heads=wan.heads, attention_head_dim=wan.dim // wan.heads, **sizes)
     model, scheduler = model.eval().to(device).type(dtype), FlowMatchEulerDiscreteScheduler(shift=SHIFT)
-    pipe = Pipeline(tokenizer=None, text_encoder=None, vae=None, scheduler=scheduler, transformer=model)
+    pipe: Any = Pipeline(tokenizer=None, text_encoder=None, vae=None, scheduler=scheduler, transformer=model)
     pipe.set_progress_bar_config(disable=True)
     plan, clip = decompose(PROMPT), {"height": wan.height, "width": wan.width, "num_frames": wan.frames}
     stock = partial(pipe, PROMPT, "", **clip, num_inference_steps=steps, guidance_scale=cfg, output_type="latent")
@@ -42,6 +42,5 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> tuple[dict[str, d
             uncond, text, scene = (model(latent.to(dtype), timestep[None], words)[0] for words in texts)
             latent = scheduler.step(literal_tpd(uncond, text, scene, cfg, step / steps), timestep, latent)[0]
 
-    return {
-        "diffusers": {"cfg": stock, "literal": literal} | {name: partial(guided, name) for name in SCHEDULES}
-    }, model
+    tasks: dict[str, Task] = {"cfg": stock, "literal": literal, **{name: partial(guided, name) for name in SCHEDULES}}
+    return {"diffusers": tasks}, model

@@ -39,7 +39,7 @@ MODELS = (
     ),
     (
         "wan22_image_4_steps",
-        "Wan 2.2 from an image",
+        "Wan 2.2 I2V, 4 steps",
         partial(backbones.wan22, from_image=True),
         "",
         "Load your own picture, and describe it as the scene. This takes 4 steps at cfg 1, and two extra passes.",

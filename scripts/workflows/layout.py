@@ -12,7 +12,7 @@ WIDTH, NOTE_WIDTH, NOTE_LINE, NOTE_LINE_LENGTH = 290, 440, 17, 72
 WIDE = dict.fromkeys(("TPDDecompose", "TPDTrace", "TPDCompare", "TPDEvaluateCLIP", "SaveVideo"), 420)
 # For the status box, and for the picture or video that a run puts on the node.
 ROOM = {
-    "TPDDecompose": 280,
+    "TPDDecompose": 340,
     "TPDApply": 70,
     "TPDGuider": 70,
     "TPDDiffusersSampler": 70,

@@ -96,10 +96,11 @@ class Settings:
     def describe(self, plan: Plan) -> str:
         if reason := self.why_idle(plan):
             return f"TPD is off, because {reason}. This is plain CFG, with no extra pass."
-        parts = [self.method, f"{self.bound} bound", f"hold {self.applied_hold:g}"]
+        parts = [self.method, f"{self.bound} bound"]
         if len(plan.events) > 1:
             count = len(guided_events(plan, self.most_events))
             parts.append(f"{count} events" if count > 1 else "all events as one")
+        parts.append(f"hold {self.applied_hold:g}")
         return f"TPD is on ({', '.join(parts)}) for the first {self.windows[0]:.0%} of the steps."
 
 

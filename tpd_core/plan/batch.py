@@ -35,7 +35,7 @@ def decompose_entries(entries: list[Entry], llm: str | None, llm_model: str | No
         ruled = (request for request in requests if not chat or has_own_events(request))
         plans = [
             plan_for(request, None)
-            for request in tqdm(ruled, total=len(requests), unit="prompt", disable=chat is not None)
+            for request in tqdm(ruled, total=len(requests), unit="prompt", disable=True if chat else None)
         ]
         if chat:
             pool = ThreadPoolExecutor(jobs)

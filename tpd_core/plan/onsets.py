@@ -11,7 +11,7 @@ from ..checks import require_number
 Listed = str | float | Sequence[str | float | None] | None
 """One value for each event, as a sequence or as typed."""
 
-_NUMBER = r"(?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e-\d+)?"
+_NUMBER = r"(?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,3})?"
 _TIME = re.compile(
     rf"(?P<frame_first>frames? ?|f)?(?:(?P<minutes>\d{{1,2}}):)?(?P<amount>{_NUMBER})(?:/(?P<parts>[1-9]\d{{0,8}}))?"
     r"(?: ?(?:(?P<percent>%)|(?P<seconds>seconds?|secs?|s|秒)|(?P<frame>frames?|f)))?"

@@ -45,7 +45,7 @@ def read_study(name: str, prompt_file: Path | None = None) -> StudyFile:
         raise ValueError(f"{name} is neither a study file nor a bundled study ({', '.join(bundled)}).")
     document = Value.read(path)
     if version := document.mapping().get("format_version"):  # first, since a later version has other fields
-        number = version.scalar()
+        number = int(text) if (text := version.text()).isdecimal() else text
         with version.blamed():
             require_version("The study", {"format_version": number}, FORMAT_VERSION)
     top = document.mapping((*_REQUIRED, *_OPTIONAL), _REQUIRED)
