@@ -75,8 +75,11 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
 
         def predict_noise(self, x: Any, timestep: Any, model_options: Any = None, seed: Any = None) -> Any:
             self.step += 1
-            conds = [self.conds[name] for name in ("negative", "positive", "scene")]
-            uncond, text, scene = comfy.samplers.calc_cond_batch(self.inner_model, conds, x, timestep, model_options)
+            # One batch of three is slower on a CPU, which would flatter TPD.
+            (uncond, text), (scene,) = (
+                comfy.samplers.calc_cond_batch(self.inner_model, conds, x, timestep, model_options)
+                for conds in ([self.conds["negative"], self.conds["positive"]], [self.conds["scene"]])
+            )
             return literal_tpd(uncond, text, scene, cfg, self.step / steps)
 
     def literal() -> None:

@@ -10,8 +10,6 @@ import folder_paths
 from comfy_api.latest import io, ui
 
 from ..tpd_core import Plan, Settings
-from ..tpd_core.pipelines.generation import Sampling, generate
-from ..tpd_core.pipelines.loading import load_pipeline
 from .adapter.traces import TraceHandle
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, PlanSocket, trace_output
@@ -21,6 +19,8 @@ _loaded: dict[str, Any] = {}
 
 def _pipeline(name: str) -> Any:
     """At most one stays loaded, and the last is freed before the next takes its memory."""
+    from ..tpd_core.pipelines.loading import load_pipeline
+
     if name not in _loaded:
         _loaded.clear()
         gc.collect()
@@ -84,6 +84,8 @@ class TPDDiffusersSampler(io.ComfyNode):
         settings: Settings | None = None,
         **numbers: Any,
     ) -> io.NodeOutput:
+        from ..tpd_core.pipelines.generation import Sampling, generate
+
         settings = with_controls(settings, strength, schedule)
         sampling = Sampling(negative=negative, seed=seed, **{name: value for name, value in numbers.items() if value})
         comfy.model_management.unload_all_models()

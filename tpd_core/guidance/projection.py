@@ -27,6 +27,12 @@ def frame_dot(left: Tensor, right: Tensor) -> Tensor:
     return (left * right).sum((1, 3, 4))[..., None]
 
 
+def _squared_length(tensor: Tensor) -> Tensor:
+    """As `frame_dot` with itself, but with no product the size of the latent."""
+    lengths: Tensor = torch.linalg.vector_norm(tensor, dim=(3, 4))
+    return lengths.square().sum(1)[..., None]
+
+
 def event_directions(counterfactuals: Iterable[Tensor], text: Tensor) -> list[Tensor]:
     """From the predictions for `counterfactual_prompts`, each of which has one event more than the one before."""
     return [longer - shorter for shorter, longer in pairwise([*counterfactuals, text])]
@@ -51,11 +57,11 @@ class Geometry(NamedTuple):
 
     @classmethod
     def measure(cls, contrast: Tensor, directions: Sequence[Tensor], cfg: float | Tensor) -> "Geometry":
-        products = torch.cat([frame_dot(a, a) for a in directions], -1).diag_embed()
+        products = torch.cat([_squared_length(a) for a in directions], -1).diag_embed()
         for (j, a), (k, b) in combinations(enumerate(directions), 2):
             products[..., j, k] = products[..., k, j] = frame_dot(a, b)[..., 0]
         along = cfg * torch.cat([frame_dot(a, contrast) for a in directions], -1)
-        return cls(cfg, frame_dot(contrast, contrast).sqrt(), along, products)
+        return cls(cfg, _squared_length(contrast).sqrt(), along, products)
 
     @property
     def lengths(self) -> Tensor:
