@@ -1,5 +1,7 @@
 """What the benchmarks share: taking turns, the clock, peak memory, and the tests' helpers."""
 
+import ctypes
+import platform
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +16,12 @@ import torch
 TESTS = Path(__file__).parents[1] / "tests"
 Task = Callable[[], object]
 Rounds = list[dict[str, float]]
+
+if platform.libc_ver()[0] == "glibc":
+    # Keep freed memory, as torch does on a GPU. Page faults otherwise move a ratio by a tenth from run to run.
+    M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
 
 
 def test_helper(name: str) -> Any:

@@ -7,9 +7,9 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from measuring import seconds, test_helper
 
@@ -52,15 +52,15 @@ def records(folder: Path) -> None:
 
 
 def idle(folder: Path) -> None:
-    """The share of time between the first job's start and the last one's end in which the server ran none."""
+    """Between two jobs a server waits if its queue is empty. It also collects its garbage then."""
     study = {
         "format_version": 1,
         "workflow": "miniature_ksampler",
-        "seeds": list(range(12)),
+        "seeds": list(range(8)),
         "prompts": ["a quiet lake where a red ball rolls in"],
         "scoring": {"metrics": ["miniature"]},
         "set": {
-            "EmptyHunyuanLatentVideo": {"width": 160, "height": 160, "length": 37},
+            "EmptyHunyuanLatentVideo": {"width": 208, "height": 208, "length": 45},
             "ImageScaleBy": {"scale_by": 1},
         },
         "methods": {"CFG": {"settings": {"method": "cfg"}}, "TPD": {}},
@@ -69,12 +69,20 @@ def idle(folder: Path) -> None:
     install = test_helper("comfy_install").find_install() or sys.exit("No ComfyUI was found. Set COMFYUI_PATH to one.")
     with test_helper("comfy_server").ComfyServer(install, folder / "comfy", TPD_HOME=str(folder)) as server:
         tpd("run", folder / "study.yaml", "--output", folder / "out", "--server", server.url)
-        messages = [dict(entry["status"]["messages"]) for entry in server.ask("/history").values()]
-    spans = sorted([job[f"execution_{edge}"]["timestamp"] / 1000 for edge in ("start", "success")] for job in messages)
-    gaps = [later[0] - earlier[1] for earlier, later in pairwise(spans)]
-    share = sum(gaps) / (spans[-1][1] - spans[0][0])
-    length = median(end - start for start, end in spans)
-    print(f"{len(spans)} jobs of {length:.1f} s: idle {share:.2%}, median gap {median(gaps):.3f} s")
+        history = server.ask("/history").values()
+
+    def times(entry: Any) -> list[float]:
+        events = dict(entry["status"]["messages"])
+        stamps = (events[f"execution_{edge}"]["timestamp"] for edge in ("start", "success"))
+        return [stamp / 1000 for stamp in (*stamps, entry["prompt"][3]["create_time"])]
+
+    starts, ends, queued = zip(*sorted(map(times, history)), strict=True)
+    waiting, between = (
+        sum(max(0, later - end) for end, later in zip(ends, moments[1:], strict=False)) / (ends[-1] - starts[0])
+        for moments in (queued, starts)
+    )
+    length = median(end - start for start, end in zip(starts, ends, strict=True))
+    print(f"{len(starts)} jobs of {length:.1f} s: queue empty {waiting:.2%} of the time, between jobs {between:.2%}")
 
 
 if __name__ == "__main__":
