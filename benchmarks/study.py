@@ -60,7 +60,7 @@ def idle(folder: Path) -> None:
         "prompts": ["a quiet lake where a red ball rolls in"],
         "scoring": {"metrics": ["miniature"]},
         "set": {
-            "EmptyHunyuanLatentVideo": {"width": 208, "height": 208, "length": 45},
+            "EmptyHunyuanLatentVideo": {"width": 160, "height": 160, "length": 45},
             "ImageScaleBy": {"scale_by": 1},
         },
         "methods": {"CFG": {"settings": {"method": "cfg"}}, "TPD": {}},

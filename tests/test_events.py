@@ -45,6 +45,13 @@ def test_the_update_turns_toward_the_event_at_the_requested_frame(onset):
     assert (along[:, :onset] < 0).all() and (along[:, onset:] > 0).all()
 
 
+def test_a_blank_alpha0_pushes_as_hard_as_a_host_does_at_shift_5():
+    u, (e, t) = predictions(0, 1)
+    gain = reference.window_gain([1, 5 * 0.9 / (1 + 4 * 0.9)], 1)
+    expected = u + 4 * (t - u) + reference.correction(u, t, e, 4, 0.05, alpha=3 * 0.4 * gain)
+    torch.testing.assert_close(guide(u, t, [e], 4, 0.05, plan_of([0.5])), expected.float(), atol=1e-4, rtol=1e-4)
+
+
 def test_a_faint_hold_is_nearly_none_and_a_sharp_one_is_finite():
     u, chain = predictions(0, 1)
     faint, none = (change(u, chain, plan_of([0.5]), replace(EVERY_STEP, hold=hold)) for hold in (1e-7, 0))

@@ -66,7 +66,7 @@ def test_onsets_in_the_prompt(prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["a sign [2] on a wall", "a [cat:dog:0.4] sits", "part [1/4]", "lens [1.8]", "50% off"]
+    "prompt", ["a sign [2] on a wall", "a [cat:dog:0.4] sits", "part [1/4]", "lens [1.8]", "lens [f2.8]", "50% off"]
 )
 def test_other_brackets_are_text(prompt):
     plan = decompose(prompt)

@@ -35,7 +35,7 @@ def read_time(text: str) -> Time | None:
         return None
     amount = float(match["amount"]) / int(match["parts"] or 1)
     is_frame, is_seconds = match["frame_first"] or match["frame"], match["seconds"] or match["minutes"]
-    if sum(map(bool, (is_frame, is_seconds, match["percent"]))) > 1:
+    if sum(map(bool, (is_frame, is_seconds, match["percent"]))) > 1 or (is_frame and amount % 1):
         return None
     if is_seconds:
         return Time(60 * int(match["minutes"] or 0) + amount, "s")
