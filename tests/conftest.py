@@ -20,3 +20,11 @@ def llm(own_home):
     with LLMServer() as server:
         (own_home / "endpoints.ini").write_text(f"[local]\nurl = {server.url}\nmodel = tiny\n")
         yield server
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    import tiny_scorers  # slow to load
+
+    folder = tmp_path_factory.mktemp("scorers")
+    return {"clip_model": tiny_scorers.save_clip(folder / "c"), "blip_model": tiny_scorers.save_blip(folder / "b")}

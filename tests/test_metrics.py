@@ -23,12 +23,6 @@ FRAMES = Frames.sample(clips.blotches(0))
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scorers")
-    return {"clip_model": tiny_scorers.save_clip(folder / "c"), "blip_model": tiny_scorers.save_blip(folder / "b")}
-
-
-@pytest.fixture(scope="module")
 def evaluator(models):
     return Evaluator(Metrics(**models))
 

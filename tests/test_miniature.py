@@ -12,7 +12,7 @@ from tpd_core.miniature.pipeline import load_pipeline
 from tpd_core.miniature.rule import Verdict, judge
 from tpd_core.miniature.train import train
 from tpd_core.miniature.trial import run_trial
-from tpd_core.miniature.vocabulary import EVENTS, SCENES, Caption, read_caption
+from tpd_core.miniature.vocabulary import EVENTS, QUIET_SCENES, SCENES, Caption, read_caption
 from tpd_core.miniature.weights import WEIGHTS, load_weights
 
 LAKE_BALL = f"{SCENES[0]} where {EVENTS[0]}"
@@ -90,8 +90,9 @@ def test_the_default_also_serves_at_cfg_1():
 
 
 def test_two_events_come_in_order_and_on_time():
-    plan = decompose(f"{LAKE_BALL}, then {EVENTS[1]}", onsets="frame 8, frame 20", frames=29)
-    trial = run_trial(load_pipeline(), Settings(), 16, seed=500_000, plans=[plan])
+    prompts = [f"{scene} where {EVENTS[0]}, then {EVENTS[1]}" for scene in QUIET_SCENES]
+    plans = [decompose(prompt, onsets="frame 8, frame 20", frames=29) for prompt in prompts]
+    trial = run_trial(load_pipeline(), Settings(), 48, seed=500_000, plans=plans)
     assert trial.rate("success") >= 0.5 and trial.passes == 44
     assert [
         median(onsets) for onsets in zip(*(v.onsets for v in trial.verdicts if v.success), strict=True)

@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import tiny_scorers
 from comfy_install import PACK, closing_lines
 from comfy_server import KEY, ComfyServer
 from llm_server import LLMServer
@@ -55,12 +54,6 @@ def extras(comfy_install):
         install = f"{comfy_install.python} -m pip install -r requirements.txt"
         closing_lines.append(f"The LLM and diffusers nodes' tests were SKIPPED. To run them: {install}")
         pytest.skip("ComfyUI's environment lacks the pack's requirements")
-
-
-@pytest.fixture(scope="session")
-def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scorers")
-    return {"clip_model": tiny_scorers.save_clip(folder / "c"), "blip_model": tiny_scorers.save_blip(folder / "b")}
 
 
 @pytest.fixture(scope="session")
