@@ -14,6 +14,7 @@ from .judge import score_judge
 from .metrics import Metrics
 from .scores import Result, Scores
 
+MINIATURE_RULE_VERSION = 2
 Scorer = Callable[[Frames, Plan], Result]
 
 
@@ -56,6 +57,7 @@ class Evaluator:
             "clip": [metrics.clip_model],
             "blip": [metrics.blip_model, metrics.clip_model],
             "judge": [self.chat.endpoint.name, self.chat.model, rubrics.VERSION] if self.chat else [],
+            "miniature": [MINIATURE_RULE_VERSION],
         }
         return [name, metrics.samples, *models.get(name, [])]
 

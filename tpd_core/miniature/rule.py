@@ -12,12 +12,9 @@ from ..evaluation.scores import Result
 from ..plan.model import Plan
 from . import world
 from .codec import FRAME_STRIDE
-from .vocabulary import EVENTS, SCENES, read_caption
+from .damage import VISIBLE_AREA, event_area, event_pixels, find_damage
+from .vocabulary import read_caption
 
-COLOUR_TOLERANCE = 0.35  # RGB distance; no scene comes this near to an event's colour
-MIN_EVENT_AREA = 0.5  # of the event's drawn area
-MAX_EVENT_AREA = 2.0  # beyond this, the event's colour counts as damage to the scene
-MIN_SCENE_SHARE = 0.85
 OPENING_FRAMES = 2
 
 
@@ -27,6 +24,7 @@ class Verdict:
     """For each event of the prompt, the key frame from which it stays to the end, or None."""
     clean_opening: bool
     scene_survives: bool
+    """No frame is smeared, doubled or burnt."""
 
     @property
     def events_happen(self) -> bool:
@@ -61,32 +59,10 @@ def _judge_key_frames(frames: torch.Tensor, prompt: str) -> Verdict:
             f"The rule needs a prompt with a scene and a clip of the miniature's own size; "
             f"got {prompt!r} and key frames of shape {tuple(frames.shape)}."
         )
-    events = list(caption.events)
-    colours = torch.tensor(world.EVENT_COLOURS).view(-1, 1, 1, 1, 3) / 255
-    drawn_area = torch.stack([world.event_mask(event, 2).sum() for event in range(len(EVENTS))])
-    event_pixels = (_colour_distance(frames, colours) < COLOUR_TOLERANCE)[events]
-    area = event_pixels.sum((2, 3)) / drawn_area[events, None]
-    visible = area >= MIN_EVENT_AREA
-    lasting_frames = visible.flip(1).cumprod(1).sum(1).tolist()
-    return Verdict(
-        onsets=tuple(world.KEY_FRAMES - count if count else None for count in lasting_frames),
-        clean_opening=not visible[:, :OPENING_FRAMES].any(),
-        scene_survives=bool((area <= MAX_EVENT_AREA).all())
-        and _shows_scene(frames, ~event_pixels.any(0), caption.scene),
-    )
-
-
-def _colour_distance(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    # Tensor.norm is many times slower over so short an axis.
-    red, green, blue = (left - right).square().unbind(-1)
-    return (red + green + blue).sqrt()
-
-
-def _shows_scene(frames: torch.Tensor, background: torch.Tensor, scene: int) -> bool:
-    """In every frame, the background is nearest to this scene, and most of it has the scene's colours."""
-    pictures = torch.stack([world.scene_picture(s, shift) for s in range(len(SCENES)) for shift in world.SHIFTS])
-    distance = _colour_distance(frames[:, None], pictures.movedim(1, -1))
-    nearest = (distance * background[:, None]).sum((2, 3)).argmin(1)
-    matching = (distance[torch.arange(len(frames)), nearest] < COLOUR_TOLERANCE) & background
-    share = matching.sum((1, 2)) / background.sum((1, 2))
-    return bool(((nearest // len(world.SHIFTS) == scene) & (share >= MIN_SCENE_SHARE)).all())
+    onsets, clean_opening = [], True
+    for event in caption.events:
+        visible = event_area(event_pixels(frames, event), event) >= VISIBLE_AREA
+        lasting_frames = int(visible.flip(0).cumprod(0).sum())
+        onsets.append(world.KEY_FRAMES - lasting_frames if lasting_frames else None)
+        clean_opening &= not visible[:OPENING_FRAMES].any()
+    return Verdict(tuple(onsets), clean_opening, scene_survives=not find_damage(frames, caption.scene, caption.events))

@@ -11,6 +11,7 @@ SIZE = 64
 KEY_FRAMES = 8
 ONSETS = range(2, 7)
 SHIFTS = (-8, 0, 8)  # every scene comes in three framings
+LIGHTS = (0.92, 1.08)  # the dimmest and the brightest
 EVENT_COLOURS = ((240, 20, 20), (255, 230, 10), (255, 50, 230))
 
 # A shape is a PIL drawing method, a colour and its points. Scenes are in the order of vocabulary.SCENES.
