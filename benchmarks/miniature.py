@@ -1,31 +1,27 @@
 """Success rates on the miniature: `python benchmarks/miniature.py TABLE... [--clips N] [--seed S]`."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import cycle, permutations
 from typing import Any
 
 import numpy as np
-from alternatives import Alternative
+import torch
 from diffusers import FlowMatchEulerDiscreteScheduler
 from scipy.stats import binomtest
 
 from tpd_core import Plan, Settings, decompose
 from tpd_core.miniature.pipeline import load_pipeline
-from tpd_core.miniature.trial import PROMPTS, Trial, measure, run_trial
+from tpd_core.miniature.trial import PROMPTS, Trial, run_trial
 from tpd_core.miniature.vocabulary import EVENTS, QUIET_SCENES
+from tpd_core.miniature.weights import SHIFT
 from tpd_core.miniature.world import KEY_FRAMES, ONSETS
 
 CFG = Settings(method="cfg")
 ONE_EVENT = [decompose(prompt) for prompt in PROMPTS]
 TWO_EVENTS = [decompose(f"{scene} where {a}, then {b}") for a, b in permutations(EVENTS, 2) for scene in QUIET_SCENES]
 TIMED = [decompose(prompt, gamma=onset / (KEY_FRAMES - 1)) for onset in ONSETS for prompt in PROMPTS]
-AS_ONE = [
-    decompose(plan.prompt, event=", then ".join(e.text for e in plan.events), early=plan.early, gamma=plan.gamma)
-    for plan in TWO_EVENTS
-]
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class Row:
     cfg: float = 4.5
     sigmas: list[float] | None = None
     plans: Sequence[Plan] = tuple(ONE_EVENT)
-    alternative: Alternative | None = None
+    ancestral: bool = False
 
 
 class ListedSigmas(FlowMatchEulerDiscreteScheduler):
@@ -47,14 +43,20 @@ class ListedSigmas(FlowMatchEulerDiscreteScheduler):
         super().set_timesteps(sigmas=self.listed, device=device)
 
 
+class EulerAncestral(ListedSigmas):
+    """As ComfyUI's sampler of that name: each step goes too far down, and fresh noise brings it back."""
+
+    def step(self, model_output: torch.Tensor, timestep: Any, sample: torch.Tensor, **_: Any) -> tuple[torch.Tensor]:
+        index = self.index_for_timestep(timestep)
+        sigma, following = self.sigmas[index : index + 2].tolist()
+        down = following**2 / sigma
+        kept = (1 - following) / (1 - down)
+        fresh = (following**2 - (kept * down) ** 2) ** 0.5 * torch.randn_like(sample)
+        return (kept * (sample + (down - sigma) * model_output) + fresh,)
+
+
 def shifted(steps: int, shift: float) -> list[float]:
     return [shift * t / (1 + (shift - 1) * t) for t in np.linspace(1, 0, steps, endpoint=False)]
-
-
-def linear_quadratic(steps: int) -> list[float]:
-    from diffusers.pipelines.mochi.pipeline_mochi import linear_quadratic_schedule
-
-    return list(linear_quadratic_schedule(steps, 0.025))
 
 
 LTX_2_DISTILLED = [1, 0.99375, 0.9875, 0.98125, 0.975, 0.909375, 0.725, 0.421875]
@@ -68,67 +70,23 @@ def against_cfg(rows: dict[str, dict[str, Any]]) -> dict[str, Row]:
     }
 
 
-TABLES: dict[str, Callable[[], dict[str, Row]]] = {
-    "schedules": lambda: (
-        {"CFG": Row(CFG)}
-        | {name: Row(Settings(schedule=name)) for name in ("standard", "fast", "paper")}
-        | {"standard, no hold": Row(Settings(hold=0))}
-    ),
-    "timing": lambda: {"Default": Row(plans=TIMED), "No hold": Row(Settings(hold=0), plans=TIMED)},
-    "events": lambda: {
-        "CFG": Row(CFG, plans=TWO_EVENTS),
-        "Prefixes": Row(plans=TWO_EVENTS),
-        "As one event": Row(plans=AS_ONE),
-        "One left out": Row(plans=TWO_EVENTS, alternative=Alternative(leaves_one_out=True)),
-    },
-    "alternatives": lambda: (
+def by_the_paper(method: str = "tpd") -> Row:
+    return Row(Settings(method=method, bound="literal", schedule="paper"))
+
+
+TABLES: dict[str, dict[str, Row]] = {
+    "schedules": {"CFG": Row(CFG), "standard": Row(), "fast": Row(Settings(schedule="fast")), "paper": by_the_paper()},
+    "timing": {"Default": Row(plans=TIMED), "No hold": Row(Settings(hold=0), plans=TIMED)},
+    "events": against_cfg({"Two events": {"plans": TWO_EVENTS}}),
+    "methods": {"CFG at twice the scale": Row(CFG, cfg=9)}
+    | {method: by_the_paper(method) for method in ("always_add", "no_frame", "no_step", "no_rho")},
+    "samplers": against_cfg(
         {
-            "Default": Row(),
-            "Window of 0.2": Row(Settings(tpd_until=0.2)),
-            "Window of 0.2, each direction used twice": Row(
-                Settings(tpd_until=0.2), alternative=Alternative(direction_every=2)
-            ),
-            "Window of 0.05": Row(Settings(tpd_until=0.05)),
-            "fast": Row(Settings(schedule="fast")),
-            "fast, last CFG update reused": Row(
-                Settings(schedule="fast"), alternative=Alternative(reuses_contrast=True)
-            ),
-            "cfg 1, 4 steps": Row(steps=4, cfg=1),
-        }
-        | {
-            f"cfg 1, 4 steps, scene as reference, strength {s}": Row(
-                Settings(strength=s), 4, 1, alternative=Alternative(scene_as_reference=True)
-            )
-            for s in (1, 10, 30, 100)
-        }
-    ),
-    "methods": lambda: (
-        {"CFG at twice the scale": Row(CFG, cfg=9)}
-        | {
-            name: Row(Settings(method=name, bound="literal", schedule="paper"))
-            for name in ("tpd", "always_add", "no_frame", "no_step", "no_rho")
-        }
-    ),
-    "sigmas": lambda: against_cfg(
-        {
+            "euler_ancestral": {"ancestral": True},
             "cfg 1, 4 steps": {"cfg": 1, "sigmas": shifted(4, 5)},
-            "cfg 1, 8 steps": {"cfg": 1, "sigmas": shifted(8, 5)},
             "cfg 1, LTX-2's distilled list": {"cfg": 1, "sigmas": LTX_2_DISTILLED},
-            "shift 8, 20 steps": {"sigmas": shifted(20, 8)},
-            "Mochi's linear-quadratic, 20 steps": {"sigmas": linear_quadratic(20)},
         }
     ),
-    "alpha0": lambda: {"CFG": Row(CFG)} | {f"alpha0 {a}": Row(Settings(alpha0=a)) for a in (2, 2.5, 3, 5)},
-    "alpha0-cfg1": lambda: {
-        f"{steps} steps, alpha0 {a}": Row(Settings(alpha0=a), cfg=1, sigmas=shifted(steps, 5))
-        for steps in (4, 8)
-        for a in (3, 6, 9, 15)
-    },
-    "alpha0-measured": lambda: {
-        f"{method}, strength {s}": Row(Settings(method=method, bound="literal", schedule="paper", strength=s))
-        for method in ("tpd", "always_add")
-        for s in (0.5, 1, 2)
-    },
 }
 
 
@@ -159,17 +117,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100_000)
     args = parser.parse_args()
     pipe = load_pipeline()
-    own_scheduler = pipe.scheduler
-    print("| Run | Success | On time | Events | Clean opening | Scene survives | Passes |\n" + "|---" * 7 + "|")
-    for name, row in (item for table in args.tables for item in TABLES[table]().items()):
-        pipe.scheduler = ListedSigmas() if row.sigmas else own_scheduler
-        pipe.scheduler.listed = row.sigmas
-        steps = len(row.sigmas) if row.sigmas else row.steps
-        if row.alternative:
-            render = partial(row.alternative.render, pipe, row.settings, steps, row.cfg)
-            trial = measure(pipe, render, args.clips, args.seed, row.plans)
-        else:
-            trial = run_trial(pipe, row.settings, args.clips, args.seed, steps, row.cfg, row.plans)
+    print("| Run | Success | On time | Events | Clean opening | Intact | Passes |\n" + "|---" * 7 + "|")
+    for name, row in (item for table in args.tables for item in TABLES[table].items()):
+        sigmas = row.sigmas or shifted(row.steps, SHIFT)
+        pipe.scheduler = EulerAncestral() if row.ancestral else ListedSigmas()
+        pipe.scheduler.listed = sigmas
+        torch.manual_seed(args.seed)
+        trial = run_trial(pipe, row.settings, args.clips, args.seed, len(sigmas), row.cfg, row.plans)
         success, *parts = (
             share(sum(getattr(verdict, quality) for verdict in trial.verdicts), args.clips)
             for quality in ("success", "events_happen", "clean_opening", "scene_survives")

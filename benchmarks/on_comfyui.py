@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from measuring import Task, test_helper
-from workload import PROMPT, SCENE, SCHEDULES, SHIFT, Wan, literal_tpd
+from workload import BOUNDS, PROMPT, SCENE, SHIFT, Wan, literal_tpd
 
 host = test_helper("host")
 Variants = tuple[dict[str, dict[str, Task]], torch.nn.Module]
@@ -23,7 +23,9 @@ class Graph:
         self.latent = {"samples": torch.zeros(1, 16, (size[2] - 1) // 4 + 1, size[1] // 8, size[0] // 8)}
 
     def _tpd(self, model: Any, schedule: str) -> dict[str, Any]:
-        return {"model": model, "counterfactual": self.counterfactual, "strength": 1.0, "schedule": schedule}
+        settings = host.node("TPDSettings", method="tpd", bound=BOUNDS[schedule], beta=10.0, q=1.0)
+        controls = {"strength": 1.0, "schedule": schedule, "settings": settings}
+        return {"model": model, "counterfactual": self.counterfactual, **controls}
 
     @torch.inference_mode()
     def ksampler(self, schedule: str = "", model: Any = None) -> None:
@@ -65,6 +67,7 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
     built = config.get_model({})
     test_helper("tiny_models").fill(built.diffusion_model)
     built.diffusion_model.to(dtype)
+    built.diffusion_model.patch_embedding.float()  # Wan hands this layer float32 whatever the model's dtype
     built.model_sampling.set_parameters(shift=SHIFT)
     model = comfy.model_patcher.ModelPatcher(built, torch.device(device), torch.device("cpu"))
     clip = SimpleNamespace(tokenize=str, encode_from_tokens_scheduled=lambda text: [[wan.embed(text), {}]])
@@ -88,7 +91,7 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
         graph.sample(guider)
 
     return {
-        route: {"cfg": run, "literal": literal} | {name: partial(run, name) for name in SCHEDULES}
+        route: {"cfg": run, "literal": literal} | {name: partial(run, name) for name in BOUNDS}
         for route, run in (("TPDApply", graph.ksampler), ("TPDGuider", graph.guided))
     }, built
 

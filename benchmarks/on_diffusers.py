@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from diffusers import FlowMatchEulerDiscreteScheduler, WanPipeline, WanTransformer3DModel
 from measuring import Task
-from workload import PROMPT, SCENE, SCHEDULES, SHIFT, Wan, literal_tpd
+from workload import BOUNDS, PROMPT, SCENE, SHIFT, Wan, literal_tpd
 
 from tpd_core import Settings, decompose
 from tpd_core.pipelines import attach
@@ -31,7 +31,7 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> tuple[dict[str, d
     stock = partial(pipe, PROMPT, "", **clip, num_inference_steps=steps, guidance_scale=cfg, output_type="latent")
 
     def guided(schedule: str) -> None:
-        with attach(pipe, plan, Settings(schedule=schedule)):
+        with attach(pipe, plan, Settings(schedule=schedule, bound=BOUNDS[schedule])):
             stock()
 
     @torch.no_grad()
@@ -42,5 +42,5 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> tuple[dict[str, d
             uncond, text, scene = (model(latent.to(dtype), timestep[None], words)[0] for words in texts)
             latent = scheduler.step(literal_tpd(uncond, text, scene, cfg, step / steps), timestep, latent)[0]
 
-    tasks: dict[str, Task] = {"cfg": stock, "literal": literal, **{name: partial(guided, name) for name in SCHEDULES}}
+    tasks: dict[str, Task] = {"cfg": stock, "literal": literal, **{name: partial(guided, name) for name in BOUNDS}}
     return {"diffusers": tasks}, model

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 PROMPT, SCENE = "a calm bay where a storm rolls in", "a calm bay"
-SCHEDULES = ("paper", "standard", "fast")
+BOUNDS = {"paper": "literal", "standard": "relative", "fast": "relative"}  # for each schedule that is timed
 SHIFT = 5.0
 
 

@@ -28,9 +28,9 @@ def control_inputs() -> list[io.Input]:
             "schedule",
             list(SCHEDULES),
             default=DEFAULTS.schedule,
-            tooltip="standard acts on the first tenth of the steps (1.05 times CFG's model passes, for one event). "
-            "fast also drops the negative pass after the first quarter (0.68 times). "
-            "paper acts on every step (1.5 times).",
+            tooltip="standard adds a pass on up to a fifth of the steps (at most 1.1 times CFG's, for one event). "
+            "fast adds it on up to a tenth, and drops the negative pass after the first quarter (0.68 times). "
+            "paper sets no limit; with the literal bound of TPD Settings, it is the paper's method (1.5 times).",
         ),
         SettingsSocket.Input("settings", optional=True, tooltip="From TPD Settings. Not needed for everyday use."),
     ]
@@ -60,8 +60,8 @@ class TPDSettings(io.ComfyNode):
                     "bound",
                     list(BOUNDS),
                     default=DEFAULTS.bound,
-                    tooltip="relative sizes the push by the CFG update, so one alpha0 serves any resolution. "
-                    "literal is the paper's, in latent units.",
+                    tooltip="relative is the default rule: it measures the event against the clip's opening. literal "
+                    "is the paper's rule, which every method other than tpd also uses.",
                 ),
                 io.Float.Input(
                     "beta",
@@ -69,7 +69,8 @@ class TPDSettings(io.ComfyNode):
                     min=0.0,
                     max=1000.0,
                     step=0.5,
-                    tooltip="How sharply the push sets in around gamma. At 0 all frames get half of it.",
+                    tooltip="Only for the paper's rule: how sharply the push sets in around gamma. At 0 all frames "
+                    "get half of it.",
                 ),
                 io.Float.Input(
                     "q",
@@ -77,20 +78,23 @@ class TPDSettings(io.ComfyNode):
                     min=0.0,
                     max=100.0,
                     step=0.1,
-                    tooltip="How quickly the push fades over the steps. At 0 it does not fade.",
+                    tooltip="Only for the paper's rule: how quickly the push fades over the steps. At 0 it does "
+                    "not fade.",
                 ),
-                automatic_number("alpha0", "The base push, which strength multiplies. Blank is automatic.", False),
-                automatic_number("tpd_until", "The share of steps with the third pass. Blank takes the schedule's."),
+                automatic_number("alpha0", "Only for the paper's rule: the base push. Blank measures it.", False),
+                automatic_number(
+                    "tpd_until", "The share of steps that may get a third pass. Blank takes the schedule's."
+                ),
                 automatic_number("cfg_until", "The share of steps with the negative pass. Blank takes the schedule's."),
                 automatic_number(
                     "skip_frames",
-                    "Latent frames at the start that are references, not part of the clip. Blank finds those of "
-                    "VACE and Wan Animate.",
+                    "Latent frames that are references, not part of the clip: 2 is the first two, and -2 the last "
+                    "two. Blank finds those of VACE, Wan Animate and LTX.",
                 ),
                 automatic_number(
                     "hold",
-                    "How firmly an event is kept out of the frames before its onset, 0 to 1. Blank is 1, but 0 for "
-                    "the literal bound and the paper's other methods.",
+                    "Only for the default rule: how firmly an event is kept out of the frames before its onset, 0 to "
+                    "1. Blank is 1.",
                     False,
                 ),
             ],

@@ -6,7 +6,7 @@ import pytest
 import torch
 from PIL import ImageColor
 
-from tpd_core import Settings, Trace, decompose, guide
+from tpd_core import GuidanceRun, Settings, Trace, decompose
 from tpd_core.pictures import trace as heat_map
 from tpd_core.pictures.canvas import event_colour
 from tpd_core.pictures.compare import film_strip, side_by_side
@@ -14,17 +14,18 @@ from tpd_core.pictures.compare import film_strip, side_by_side
 PLAN = decompose("a calm bay where a storm rolls in")
 
 
-def test_a_trace_holds_each_corrections_length_over_the_updates():
-    generator, trace, expected = torch.Generator().manual_seed(0), Trace(), []
-    for step in range(10):
-        u, t, e = torch.randn(3, 2, 3, 6, 4, 4, generator=generator)
-        correction = guide(u, t, e, 4, step / 10, PLAN, Settings(alpha0=5, tpd_until=0.2), trace) - u - 4 * (t - u)
-        expected.append(
-            torch.linalg.vector_norm(correction, dim=(1, 3, 4)) / torch.linalg.vector_norm(4 * (t - u), dim=(1, 3, 4))
-        )
-    found = trace.as_tensor()
+@pytest.mark.parametrize("bound", ["relative", "literal"])
+def test_a_trace_holds_each_pushs_root_mean_square_in_latent_units(bound):
+    generator, expected = torch.Generator().manual_seed(0), []
+    sigmas = [1, 0.95, 0.5, 0.25, 0]
+    run = GuidanceRun(PLAN, Settings(bound=bound, tpd_until=0.5), sigmas)
+    for step in range(4):
+        latent, u, t, e = torch.randn(4, 2, 3, 6, 4, 4, generator=generator)
+        correction = sigmas[step] * (run.guide(step, latent, u, t, e, 1) - t)
+        expected.append(correction.square().mean((1, 3, 4)).sqrt())
+    found = run.trace.as_tensor()
     torch.testing.assert_close(found[:, 0, :2].abs(), torch.stack(expected[:2], 1))
-    assert found[:, 0, :2, -1].gt(0).all() and found[:, :, 2:].isnan().all() and trace.passes == 22
+    assert found[:, 0, :2, -1].gt(0).all() and found[:, :, 2:].isnan().all()
 
 
 def test_the_heat_map_colours_the_cell_that_was_pushed():

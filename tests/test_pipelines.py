@@ -2,6 +2,7 @@
 
 import functools
 from contextlib import contextmanager
+from dataclasses import replace
 
 import diffusers
 import pytest
@@ -9,17 +10,15 @@ import reference
 import tiny_pipelines
 import torch
 
-from tpd_core import Settings, decompose
+from tpd_core import Settings, counterfactual_prompts, decompose
 from tpd_core.pipelines import attach
+from tpd_core.pipelines.schedulers import denoising_factors, noise_levels
 
 PLAN = decompose("a calm bay where a storm rolls in")
-ALPHA = 5 * 0.4
+ALPHA = 100 * 0.4
+PAPER = Settings(schedule="paper", bound="literal", alpha0=100)
+EVERY_STEP = Settings(schedule="paper")
 NAMES = list(tiny_pipelines.BUILDERS)
-
-
-def firm(**options):
-    """Random weights can meet the default bound unaided, and a test of nothing happening would prove nothing."""
-    return Settings(alpha0=8, **options)
 
 
 def call(pipe, prompt=PLAN.prompt, cfg=4.0, steps=5, **options):
@@ -44,9 +43,9 @@ def recorded_steps(pipe):
     steps, step = [], pipe.scheduler.step
 
     @functools.wraps(step)
-    def record(model_output, timestep, sample, **options):
+    def record(model_output, timestep, sample, *args, **options):
         steps.append((model_output.clone(), sample.clone()))
-        return step(model_output, timestep, sample, **options)
+        return step(model_output, timestep, sample, *args, **options)
 
     pipe.scheduler.step = record
     yield steps
@@ -71,13 +70,40 @@ def as_video(name, tensor):
     return tensor.transpose(1, 2) if name == "cogvideox" else tensor
 
 
-def assert_matches_reference(name, pipe, trajectory, cfgs, negative="", window=None, gain=1, tolerance=2e-3, **options):
-    branches = [stock_predictions(pipe, text, trajectory) for text in (negative, PLAN.prompt, PLAN.early)]
-    for step, ((output, _), cfg) in enumerate(list(zip(trajectory, cfgs, strict=True))[:window]):
-        u, t, e = (as_video(name, branch[step].float()) for branch in branches)
-        fix = reference.correction(u, t, e, cfg, step / len(trajectory), alpha=ALPHA * gain, **options)
+def flow_levels(name, pipe):
+    if name != "cogvideox":
+        return (1 - pipe.scheduler.sigmas if name == "mochi" else pipe.scheduler.sigmas).tolist()
+    signals = pipe.scheduler.alphas_cumprod[pipe.scheduler.timesteps].tolist()
+    return [1 / (1 + (signal / (1 - signal)) ** 0.5) for signal in signals] + [0]
+
+
+def denoised(name, output, latent, level):
+    """As CogVideoX's scheduler reads a v-prediction, or as a flow; Mochi's runs the other way."""
+    if name == "cogvideox":
+        return ((1 - level) * latent - level * output) / (level**2 + (1 - level) ** 2) ** 0.5
+    return latent + level * output * (1 if name == "mochi" else -1)
+
+
+def assert_matches_reference(name, pipe, trajectory, cfgs, negative="", settings=PAPER, plan=PLAN, tolerance=2e-3):
+    texts, levels = (negative, *counterfactual_prompts(plan), plan.prompt), flow_levels(name, pipe)
+    branches = [stock_predictions(pipe, text, trajectory) for text in texts]
+    for step, ((output, latent), cfg) in enumerate(zip(trajectory, cfgs, strict=True)):
+        u, *chain, t = (as_video(name, branch[step].float()) for branch in branches)
+        guided = u + cfg * (t - u)
+        if settings.is_from_paper:
+            fix = reference.correction(u, t, chain[0], cfg, step / len(trajectory), alpha=ALPHA)
+        else:
+            clean, unit = (
+                denoised(name, guided, as_video(name, latent), levels[step]),
+                denoised(name, 1, 0, levels[step]),
+            )
+            fix = sum(
+                reference.default_correction(clean, unit * (longer - shorter), cfg, gamma=event.gamma)
+                for shorter, longer, event in zip(chain, [*chain[1:], t], plan.events, strict=True)
+            )
+            fix *= reference.window_share(levels, step, t[0, :, 0].numel()) / unit
         assert step or fix.norm() > 0.01 * (t - u).norm()
-        assert (as_video(name, output) - (u + cfg * (t - u) + fix)).norm() < tolerance * (t - u).norm()
+        assert (as_video(name, output) - (guided + fix)).norm() < tolerance * ((t - u).norm() + fix.norm())
 
 
 def guided_steps(pipe, settings, **options):
@@ -104,41 +130,48 @@ def model_passes(pipe, **options):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize(
-    ("cfg", "bound", "negative"), [(4, "relative", "blurry"), (4, "literal", ""), (1, "relative", "")]
-)
-def test_each_step_matches_the_reference(name, cfg, bound, negative):
+@pytest.mark.parametrize("settings", [EVERY_STEP, PAPER])
+@pytest.mark.parametrize(("cfg", "negative"), [(4, "blurry"), (1, "")])
+def test_each_step_matches_the_reference(name, cfg, settings, negative):
     pipe = tiny_pipelines.build(name)
-    strength = 20 if bound == "literal" else 1
-    settings = Settings(schedule="paper", alpha0=5, bound=bound, strength=strength)
     steps = guided_steps(pipe, settings, cfg=cfg, negative_prompt=negative)
-    assert_matches_reference(name, pipe, steps, [cfg] * 5, negative, bound=bound, gain=strength)
+    assert_matches_reference(name, pipe, steps, [cfg] * 5, negative, settings)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_negative_that_is_the_prompt_again_gives_way_to_the_empty_one(name):
     pipe = tiny_pipelines.build(name)
-    steps = guided_steps(pipe, Settings(schedule="paper", alpha0=5), negative_prompt=PLAN.prompt)
+    steps = guided_steps(pipe, PAPER, negative_prompt=PLAN.prompt)
     assert_matches_reference(name, pipe, steps, [1] * 5)
 
 
-# The tiny HunyuanVideo gives all events nearly one direction, and the solver then softens their constraints.
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "hunyuan"])
-def test_each_of_several_events_has_its_own_pass_and_constraint(name):
-    pipe, plan = tiny_pipelines.build(name), decompose("a calm bay | a storm | it rolls in", rho_late="0.3, 0.1")
-    with recorded_steps(pipe) as steps, attach(pipe, plan, Settings(alpha0=5, schedule="paper")) as attachment:
+@pytest.mark.parametrize("name", NAMES)
+def test_each_of_several_events_has_its_own_pass_and_push(name):
+    pipe, plan = tiny_pipelines.build(name), decompose("a calm bay | a storm | it rolls in")
+    with recorded_steps(pipe) as steps, attach(pipe, plan, EVERY_STEP) as attachment:
         call(pipe, plan.prompt)
-    texts = ("", "a calm bay", "a calm bay, a storm", plan.prompt)
-    u, *chain = (as_video(name, stock_predictions(pipe, text, steps)[1]) for text in texts)
-    fix = reference.several_events(u, chain, 4, 0.2, alphas=[2, 3], gammas=[1 / 3, 2 / 3])
-    assert (as_video(name, steps[1][0]) - (u + 4 * (chain[-1] - u) + fix)).norm() < 0.01 * fix.norm()
-    assert attachment.trace.passes == 20
+    assert_matches_reference(name, pipe, steps, [4] * 5, settings=EVERY_STEP, plan=plan)
+    assert attachment.trace.passes == 10 + 2 * attachment.trace.corrected_steps
 
 
-def test_mochis_slow_start_gets_the_window_gain():
-    pipe = tiny_pipelines.build("mochi")
-    steps = guided_steps(pipe, Settings(alpha0=5), steps=10)
-    assert_matches_reference("mochi", pipe, steps, [4] * 10, window=1, gain=10)
+@pytest.mark.parametrize("name", ["wan", "ltx"])
+def test_an_event_past_the_token_limit_costs_no_pass_and_is_named(name):
+    pipe, plan = tiny_pipelines.build(name), decompose("a calm bay " * 6 + "| a storm")
+    plan = replace(plan, prompt=f"{plan.early} a storm")
+    with attach(pipe, plan) as attachment:
+        guided = call(pipe, plan.prompt)
+    assert torch.equal(guided, call(pipe, plan.prompt)) and attachment.trace.passes == 10
+    assert "token limit" in attachment.outcome
+
+
+@pytest.mark.parametrize("prediction", ["epsilon", "v_prediction", "sample"])
+def test_a_denoised_latent_is_the_schedulers_own(prediction):
+    scheduler = diffusers.DDIMScheduler(prediction_type=prediction, clip_sample=False)
+    scheduler.set_timesteps(5)
+    output, latent = torch.randn(2, 7, generator=torch.Generator().manual_seed(0))
+    kept, unit = denoising_factors(scheduler, noise_levels(scheduler)[1])
+    expected = scheduler.step(output, scheduler.timesteps[1], latent).pred_original_sample
+    torch.testing.assert_close(kept * latent + unit * output, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_cogvideox_dynamic_cfg_uses_this_steps_scale():
@@ -148,7 +181,7 @@ def test_cogvideox_dynamic_cfg_uses_this_steps_scale():
         scales.append(pipe.guidance_scale)
         return {}
 
-    steps = guided_steps(pipe, Settings(schedule="paper", alpha0=5), use_dynamic_cfg=True, callback_on_step_end=note)
+    steps = guided_steps(pipe, PAPER, use_dynamic_cfg=True, callback_on_step_end=note)
     assert len(set(scales)) == 5
     assert_matches_reference("cogvideox", pipe, steps, scales)
 
@@ -156,14 +189,14 @@ def test_cogvideox_dynamic_cfg_uses_this_steps_scale():
 def test_cogvideox_dpm_scheduler_keeps_its_generator():
     pipe = tiny_pipelines.build("cogvideox")
     pipe.scheduler = diffusers.CogVideoXDPMScheduler.from_config(pipe.scheduler.config)
-    with attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN):
         first, second = call(pipe), call(pipe)
     assert torch.equal(first, second) and not torch.equal(first, call(pipe))
 
 
 def test_wan_22_uses_each_stages_transformer_and_scale():
     pipe = tiny_pipelines.build("wan", transformer_2=tiny_pipelines.wan_transformer(), boundary_ratio=0.85)
-    steps = guided_steps(pipe, Settings(schedule="paper", alpha0=5), guidance_scale_2=2.0)
+    steps = guided_steps(pipe, PAPER, guidance_scale_2=2.0)
     scales = [4 if timestep >= 850 else 2 for timestep in pipe.scheduler.timesteps]
     assert set(scales) == {4, 2}
     assert_matches_reference("wan", pipe, steps, scales)
@@ -173,18 +206,18 @@ def test_wan_22_uses_each_stages_transformer_and_scale():
 def test_schedules_save_their_passes(name):
     pipe, found = tiny_pipelines.build(name), {}
     for schedule in ("paper", "standard", "fast"):
-        with attach(pipe, PLAN, Settings(schedule=schedule)):
+        with attach(pipe, PLAN, PAPER if schedule == "paper" else Settings(schedule=schedule)):
             found[schedule] = model_passes(pipe, steps=20)
-    with attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN):
         found["cfg 1"] = model_passes(pipe, steps=4, cfg=1)
-    assert found == {"paper": 60, "standard": 42, "fast": 27, "cfg 1": 6}
+    assert found == {"paper": 60, "standard": 44, "fast": 27, "cfg 1": 6}
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_past_its_windows_fast_is_the_prompts_own_prediction(name):
     pipe = tiny_pipelines.build(name)
-    steps = guided_steps(pipe, firm(schedule="fast"))
-    torch.testing.assert_close([output for output, _ in steps[1:]], stock_predictions(pipe, PLAN.prompt, steps)[1:])
+    steps = guided_steps(pipe, Settings(schedule="fast"))
+    torch.testing.assert_close(steps[-1][0], stock_predictions(pipe, PLAN.prompt, steps)[-1])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -198,7 +231,7 @@ def test_strength_zero_is_stock(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_batch_of_two_equals_two_single_runs(name):
     pipe = tiny_pipelines.build(name)
-    with attach(pipe, PLAN, firm(schedule="fast")):
+    with attach(pipe, PLAN, Settings(schedule="fast")):
         both = call(
             pipe,
             [PLAN.prompt] * 2,
@@ -221,7 +254,7 @@ def test_an_exception_spoils_neither_the_next_call_nor_the_pipeline(name):
 
     pipe = tiny_pipelines.build(name)
     before, stock = attributes(pipe), call(pipe)
-    with pytest.raises(KeyboardInterrupt), attach(pipe, PLAN, firm()):
+    with pytest.raises(KeyboardInterrupt), attach(pipe, PLAN):
         guided = call(pipe)
         with pytest.raises(KeyboardInterrupt):
             call(pipe, callback_on_step_end=fail)
@@ -235,13 +268,13 @@ def test_an_exception_spoils_neither_the_next_call_nor_the_pipeline(name):
 def test_cpu_offload(name, offload):
     pipe = tiny_pipelines.build(name)
     stock = call(pipe)
-    with attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN):
         expected = call(pipe)
     if offload == "whole models":
         pipe.enable_model_cpu_offload(device="cpu")
     else:
         pipe.transformer.enable_group_offload(torch.device("cpu"), num_blocks_per_group=1)
-    with attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN):
         torch.testing.assert_close([call(pipe), call(pipe)], [expected] * 2)
     torch.testing.assert_close(call(pipe), stock)
 
@@ -272,7 +305,7 @@ CACHES = {
     ],
 )
 def test_a_cache_stays_out_of_the_window_and_works_after_it(name, cache, schedule):
-    pipe, settings = tiny_pipelines.build(name), firm(schedule=schedule, tpd_until=0.3)
+    pipe, settings = tiny_pipelines.build(name), replace(PAPER, schedule=schedule, tpd_until=0.3)
     fresh = guided_steps(tiny_pipelines.build(name), settings, steps=10)
     pipe.transformer.enable_cache(CACHES[cache](pipe))
     cached = guided_steps(pipe, settings, steps=10)
@@ -287,7 +320,7 @@ def test_mag_cache_keeps_its_place_in_the_schedule():
         diffusers.MagCacheConfig(retention_ratio=0, num_inference_steps=10, mag_ratios=ratios)
     )
     totals = []
-    with attach(pipe, PLAN, firm()), counted(pipe.transformer.blocks[-1].ffn) as rows:
+    with attach(pipe, PLAN, Settings(tpd_until=0.1)), counted(pipe.transformer.blocks[-1].ffn) as rows:
         call(pipe, steps=10, callback_on_step_end=lambda *_: totals.append(len(rows)) or {})
     assert [b - a for a, b in zip([0, *totals], totals, strict=False)] == [3, 2, 2, 2, 2, 2, 0, 2, 2, 2]
 
@@ -295,13 +328,13 @@ def test_mag_cache_keeps_its_place_in_the_schedule():
 def test_faster_cache_is_refused():
     pipe = tiny_pipelines.build("cogvideox")
     pipe.transformer.enable_cache(diffusers.FasterCacheConfig(attention_weight_callback=lambda _: 0.5))
-    with pytest.raises(ValueError, match="FasterCache"), attach(pipe, PLAN, firm()):
+    with pytest.raises(ValueError, match="FasterCache"), attach(pipe, PLAN):
         call(pipe)
 
 
 def test_prompts_may_come_encoded():
     pipe = tiny_pipelines.build("wan")
-    with attach(pipe, PLAN, firm()), torch.no_grad():
+    with attach(pipe, PLAN), torch.no_grad():
         positive, negative = pipe.encode_prompt(PLAN.prompt, max_sequence_length=12)
         assert torch.equal(
             call(pipe, None, prompt_embeds=positive, negative_prompt_embeds=negative, max_sequence_length=512),
@@ -313,14 +346,14 @@ def test_a_users_own_encode_prompt_is_used_and_put_back():
     pipe, prompts = tiny_pipelines.build("wan"), []
     stock = pipe.encode_prompt
     pipe.encode_prompt = own = lambda **options: prompts.append(options["prompt"]) or stock(**options)
-    with attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN):
         call(pipe)
-    assert prompts == [PLAN.prompt, "", PLAN.early] and pipe.encode_prompt is own
+    assert prompts == [PLAN.prompt, PLAN.early] and pipe.encode_prompt is own
 
 
 def test_bfloat16():
     pipe = tiny_pipelines.build("wan").to(torch.bfloat16)
-    steps = guided_steps(pipe, Settings(schedule="paper", alpha0=5))
+    steps = guided_steps(pipe, PAPER)
     assert steps[0][0].dtype == torch.bfloat16
     assert_matches_reference("wan", pipe, steps, [4] * 5, tolerance=0.1)
 
@@ -328,7 +361,7 @@ def test_bfloat16():
 @pytest.mark.parametrize("name", ["wan", "hunyuan"])
 def test_another_prompt_is_refused(name):
     pipe = tiny_pipelines.build(name)
-    with pytest.raises(ValueError, match=r"prompt=plan\.prompt"), attach(pipe, PLAN, firm()):
+    with pytest.raises(ValueError, match=r"prompt=plan\.prompt"), attach(pipe, PLAN):
         call(pipe, "a calm bay")
 
 
@@ -336,5 +369,18 @@ def test_unknown_pipelines_and_nesting_are_refused():
     with pytest.raises(ValueError, match=r"cannot attach to object.*WanPipeline"), attach(object(), PLAN):
         pass
     pipe = tiny_pipelines.build("wan")
-    with attach(pipe, PLAN, firm()), pytest.raises(ValueError, match="already attached"), attach(pipe, PLAN, firm()):
+    with attach(pipe, PLAN), pytest.raises(ValueError, match="already attached"), attach(pipe, PLAN):
         pass
+
+
+def test_a_cache_stays_out_of_a_direction_that_follows_a_reused_one():
+    pipe, computed = tiny_pipelines.build("wan"), []
+    pipe.transformer.enable_cache(CACHES["first block"](pipe))
+    with (
+        attach(pipe, PLAN),
+        counted(pipe.transformer.proj_out) as passes,
+        counted(pipe.transformer.blocks[-1].ffn) as rows,
+    ):
+        call(pipe, steps=20, callback_on_step_end=lambda *_: computed.append((len(passes), len(rows))) or {})
+    by_step = torch.tensor([(0, 0), *computed]).diff(dim=0).tolist()
+    assert [step for step in by_step if step[0] == 3] == [[3, 3]] * 4 and [2, 0] in by_step

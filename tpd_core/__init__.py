@@ -10,11 +10,13 @@ from .plan.model import Event, Plan
 if TYPE_CHECKING:
     from . import pipelines
     from .guidance.guide import guide
+    from .guidance.run import GuidanceRun
     from .guidance.trace import Trace
     from .plan.decompose import decompose
 
 __all__ = [
     "Event",
+    "GuidanceRun",
     "Plan",
     "Settings",
     "Trace",
@@ -27,7 +29,12 @@ __all__ = [
 
 
 # These take long to import: torch seconds, and the splitter's patterns tens of milliseconds.
-_HOMES = {"guide": ".guidance.guide", "Trace": ".guidance.trace", "decompose": ".plan.decompose"}
+_HOMES = {
+    "GuidanceRun": ".guidance.run",
+    "guide": ".guidance.guide",
+    "Trace": ".guidance.trace",
+    "decompose": ".plan.decompose",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ...tpd_core import Plan
+from ...tpd_core.guidance.encodings import is_same_text
 
 Conditioning = list[list[Any]]
 """As on a CONDITIONING socket: [encoded text, options] pairs."""
@@ -37,10 +38,14 @@ class Counterfactual:
             )
         return [{**(new or old), "uuid": uuid.uuid4()} for old, new in zip(positive, swapped, strict=True)]
 
-    def is_stopgap(self, negative: Conds, positive: Conds) -> bool:
+    def is_placeholder_negative(self, negative: Conds, positive: Conds) -> bool:
         """Whether a negative only fills its socket, as it may at cfg 1: zeroed, or without the positive's image."""
         missing = positive[0].keys() - self.prompt[0][1].keys() - {key for entry in negative for key in entry}
         return bool(missing) or not any(entry["cross_attn"].any() for entry in negative if "cross_attn" in entry)
+
+    def equals_prompt(self, other: Conditioning) -> bool:
+        """As when the words in which the two differ lie past the encoder's token limit."""
+        return all(is_same_text(left[0], right[0]) for left, right in zip(self.prompt, other, strict=True))
 
     def _swap_entry(self, entry: dict[str, Any], replacement: Conditioning) -> dict[str, Any] | None:
         text = entry.get("cross_attn")
@@ -58,14 +63,6 @@ class Counterfactual:
                         inherited | own | {"cross_attn": torch.cat([text[:, :start], other.to(text), text[:, end:]], 1)}
                     )
         return None
-
-
-def is_same_text(left: torch.Tensor | None, right: torch.Tensor | None) -> bool:
-    """Equal but for the rounding by which two runs of an encoder can differ."""
-    if left is None or right is None or left.shape != right.shape:
-        return False
-    left, right = left.float(), right.to(left.device, torch.float32)
-    return bool((left - right).norm() <= 1e-3 * right.norm())
 
 
 def has_own_text(negative: Conds, positive: Conds) -> bool:

@@ -9,6 +9,8 @@ import torch
 
 from .counterfactual import Conds
 
+WAN_ANIMATE = ("animate", "animate2")
+
 
 class Layout:
     """A latent is one [B, C, F, H, W] video, or several streams that the host flattens into [B, 1, N]."""
@@ -21,6 +23,7 @@ class Layout:
                 f"{model_name} samples {' + '.join(str(list(shape)) for shape in shapes)}. Remove TPD from this model."
             )
         self.shape = tuple(shapes[videos[0]])
+        self.has_audio = len(shapes) > 1
         self._whole_shape = noise.shape
         self._model_name = model_name
         start = sum(math.prod(shape[1:]) for shape in shapes[: videos[0]])
@@ -41,8 +44,8 @@ class Layout:
         """How many frames stock nodes put before the clip, and how many after it."""
         entry = positive[0]
         leading = max(map(_vace_references, entry.get("vace_frames", [])), default=0)
-        if hasattr(model.diffusion_model, "pose_patch_embedding") and "concat_latent_image" in entry:
-            leading = 1  # Wan Animate always has one picture of its character
+        if model.model_config.unet_config.get("model_type") in WAN_ANIMATE and "concat_latent_image" in entry:
+            leading = 1  # there is always one picture of the character
         guides = entry.get("keyframe_idxs")  # LTX lists the place of each of its guides' tokens
         return leading, 0 if guides is None else guides.shape[2] // math.prod(self.shape[3:])
 

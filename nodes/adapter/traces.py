@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
+from comfy_execution.utils import get_executing_context
 from torch import Tensor
 
 from ...tpd_core import Plan, Settings
@@ -34,18 +35,29 @@ class _Run(NamedTuple):
     shape: torch.Size
     signature: Tensor
     trace: Trace
+    sampler_node: object
+    """The execution of the node that made this run from noise. None for a later stage, or outside a server."""
 
 
 _runs: deque[_Run] = deque(maxlen=REMEMBERED_RUNS)
 
 
-def _signature(video: Tensor) -> Tensor:
-    return video.flatten()[torch.arange(SIGNATURE_LENGTH) * _STRIDE % video.numel()].float().nan_to_num().cpu()
+def require_first_clip(handle: TraceHandle) -> None:
+    """Call before a run from noise. A tile of a longer clip looks like a whole clip, until its node starts another."""
+    node = get_executing_context()
+    if node and any((run.sampler_node, run.handle) == (node, handle) for run in _runs):
+        raise ValueError(
+            "This sampler starts from noise more than once, as for the tiles of a long clip, so TPD would push the "
+            "event into each part. Use context windows for a long clip, and a sampler node for each separate clip."
+        )
 
 
-def remember(handle: TraceHandle, video: Tensor, trace: Trace) -> None:
+def remember(handle: TraceHandle, given: Tensor, made: Tensor, trace: Trace, from_noise: bool) -> None:
+    """`given` and `made` are the video latents before and after the run. A later stage takes on the earlier's trace."""
     trace.steps = {progress: None if push is None else push.cpu() for progress, push in trace.steps.items()}
-    _runs.appendleft(_Run(handle, video.shape, _signature(video), trace))
+    if not from_noise and (earlier := _trace_of(handle, given)):
+        trace = earlier.followed_by(trace)
+    _runs.appendleft(_Run(handle, made.shape, _signature(made), trace, get_executing_context() if from_noise else None))
 
 
 def find(handle: TraceHandle, latent: dict[str, Any] | None) -> Trace:
@@ -57,12 +69,18 @@ def find(handle: TraceHandle, latent: dict[str, Any] | None) -> Trace:
         raise ValueError("latent is not connected. Connect the output of the sampler that uses this TPD node.")
     samples = latent["samples"]
     video = max(samples.unbind(), key=lambda stream: stream.ndim) if samples.is_nested else samples
+    return _trace_of(handle, video) or Trace(
+        outcome="This TPD node did not make this latent, or not its last stage. Check that each of the sampler's "
+        "models has TPD, and that latent comes straight from that sampler."
+    )
+
+
+def _trace_of(handle: TraceHandle, video: Tensor) -> Trace | None:
     signature = _signature(video)
     runs = [run for run in _runs if (run.handle, run.shape) == (handle, video.shape)]
     nearest = min(runs, key=lambda run: float((run.signature - signature).norm()), default=None)
-    if nearest and (nearest.signature - signature).norm() <= ROUNDING * signature.norm():
-        return nearest.trace
-    return Trace(
-        outcome="This TPD node did not make this latent. Check that the sampler takes the node's model or guider, "
-        "and that latent comes straight from that sampler."
-    )
+    return nearest.trace if nearest and (nearest.signature - signature).norm() <= ROUNDING * signature.norm() else None
+
+
+def _signature(video: Tensor) -> Tensor:
+    return video.flatten()[torch.arange(SIGNATURE_LENGTH) * _STRIDE % video.numel()].float().nan_to_num().cpu()

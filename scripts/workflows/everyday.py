@@ -20,7 +20,7 @@ MODELS = (
         "HunyuanVideo",
         backbones.hunyuanvideo,
         "",
-        "It has no negative branch, so a corrected step costs two extra passes.",
+        "It has no negative branch, so `fast` saves little.",
     ),
     (
         "cogvideox",
@@ -35,14 +35,14 @@ MODELS = (
         "Wan 2.2",
         backbones.wan22,
         WAN_NEGATIVE,
-        "The second stage lies past TPD's window, unless `schedule` is `paper`.",
+        "The second stage lies past TPD's window.",
     ),
     (
         "wan22_image_4_steps",
         "Wan 2.2 I2V, 4 steps",
         partial(backbones.wan22, from_image=True),
         "",
-        "Load your own picture, and describe it as the scene. This takes 4 steps at cfg 1, and two extra passes.",
+        "Load your own picture, and describe it as the scene. It takes 4 steps at cfg 1, and an extra pass or two.",
     ),
     (
         "ltx2",

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from .graph import Link, ModelFile, Node
 
 WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO")
+DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
 Json = dict[str, Any]
 
 
@@ -34,6 +35,8 @@ def inputs(node: Node, info: Json) -> list[Input]:
             kind, options = (info[node.kind]["input"][section][name] + [{}])[:2]
             if isinstance(kind, list):
                 kind, options = "COMBO", {**options, "options": kind}
+            elif kind == DYNAMIC_COMBO:  # the templates take a choice that has no further inputs
+                kind, options = "COMBO", {**options, "options": [choice["key"] for choice in options["options"]]}
             found.append(Input(name, kind, options, section == "optional"))
     if unknown := node.given.keys() - {entry.name for entry in found}:
         raise ValueError(f"{node.kind} has no input named {', '.join(sorted(unknown))}.")

@@ -6,7 +6,8 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().with_name("inside")))
 import tiny_models
 
-KINDS = {"mochi": "mochi", "t5xxl": "mochi", "hunyuan": "hunyuan", "clip_l": "hunyuan", "i2v": "wan22_i2v", "": "wan21"}
+KINDS = {"mochi": "mochi", "t5xxl": "mochi", "hunyuan": "hunyuan", "clip_l": "hunyuan", "i2v": "wan22_i2v"}
+KINDS |= {"wide": "wan_wide", "": "wan21"}
 
 
 def kind(file):

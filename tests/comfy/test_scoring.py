@@ -81,16 +81,16 @@ def test_a_trace_belongs_to_its_own_sampler_also_when_that_is_cached(server):
     graph["plain"] = node("KSampler", **graph[SAMPLER]["inputs"] | {"model": ["1", 0]})
     graph |= {f"keep {name}": node("PreviewAny", source=[name, 0]) for name in ("short", "plain")}
     outputs(server, graph)
-    assert trace(server, graph).endswith("42 model passes in 20 steps.")
-    assert trace(server, graph, sampler="short").endswith("21 model passes in 10 steps.")
+    assert trace(server, graph).endswith("44 model passes in 20 steps.")
+    assert trace(server, graph, sampler="short").endswith("22 model passes in 10 steps.")
     assert "did not make this latent" in trace(server, graph, sampler="plain")
-    assert "TPD ran on 2 of 20 steps" in trace(server, graph)
+    assert "TPD ran on 10 of 20 steps" in trace(server, graph)
 
 
 @pytest.mark.parametrize("output", [0, 1])
 def test_the_guider_has_a_trace_for_either_of_its_samplers_outputs(server, output):
-    graph = workflow("miniature_guider", n5={"schedule": "paper"})
-    assert trace(server, graph, output=output).endswith("60 model passes in 20 steps.")
+    graph = workflow("miniature_guider", n5={"schedule": "fast"})
+    assert trace(server, graph, output=output).endswith("27 model passes in 20 steps.")
 
 
 @pytest.mark.parametrize(

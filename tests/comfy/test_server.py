@@ -1,6 +1,7 @@
 """The pack in a real ComfyUI server, over HTTP."""
 
 import json
+import re
 
 import av
 import numpy as np
@@ -74,7 +75,7 @@ def test_the_event_happens_in_the_saved_video_and_not_at_strength_zero(server, n
     assert judge(watch(server.saved(guided, SAVE)), prompt).success
     verdict = judge(watch(server.saved(plain, SAVE)), prompt)
     assert verdict.scene_survives and verdict.onsets == (None,)
-    assert "TPD ran on 2 of 20 steps. It used alpha0 3 and changed" in server.log.read_text(errors="replace")
+    assert "TPD ran on 10 of 20 steps and changed" in server.log.read_text(errors="replace")
     assert "Event 1: a red ball rolls in" in guided["outputs"][DECOMPOSE]["text"][0]
     assert "TPD is off, because strength is 0" in plain["outputs"][TPD]["text"][0]
 
@@ -187,7 +188,7 @@ def test_the_diffusers_sampler_matches_the_library_after_a_cancel_and_a_change_o
     for name in ("wan", "ltx"):
         tiny_pipelines.build(name).save_pretrained(server.base / "models" / "diffusers" / name)
     prompt_id = server.queue(diffusers_graph("wan", steps=900))
-    wait_for(lambda: "/900" in server.log.read_text(errors="replace"))
+    wait_for(lambda: re.search(r"/900\b", server.log.read_text(errors="replace")))
     server.ask("/interrupt", {})
     assert message(server.result(prompt_id), "execution_interrupted")
 
@@ -199,3 +200,16 @@ def test_the_diffusers_sampler_matches_the_library_after_a_cancel_and_a_change_o
         pipe = loading.load_pipeline(str(server.base / "models" / "diffusers" / name))
         expected = generation.generate(pipe, plan, Settings(strength=4, schedule="paper"), sampling).frames
         assert (saved_images(server, server.run(diffusers_graph(name)), "3") - expected).abs().max() < 2 / 255
+
+
+def test_a_latent_of_real_size(server):
+    graph = workflow(n4={"width": 832, "height": 480, "length": 81}, n6={"steps": 3})
+    graph["model"], graph["clip"] = node("TinyUNETLoader", file="wide"), node("TinyCLIPLoader", file="wide")
+    graph[TPD]["inputs"]["model"], graph["3"]["inputs"]["clip"] = ["model", 0], ["clip", 0]
+    graph = {key: entry for key, entry in graph.items() if key not in ("1", "7", "8", "9", SAVE)}
+    graph["trace"] = node("TPDTrace", trace=[TPD, 1], latent=["6", 0])
+    result = server.run(graph)
+    assert result["status"]["completed"], message(result, "execution_error")
+    assert result["outputs"]["trace"]["text"] == [
+        "TPD ran on 1 of 3 steps and changed the result. 7 model passes in 3 steps."
+    ]

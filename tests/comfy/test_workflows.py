@@ -1,6 +1,7 @@
 """The bundled workflows and help pages, on a real ComfyUI server."""
 
 import json
+import re
 from importlib import import_module
 
 import pytest
@@ -88,7 +89,7 @@ def test_the_papers_nine_run_through_to_their_scores(server, chat, extras, model
     )
     is_baseline = name.removeprefix("paper_") in ("mochi", "hunyuanvideo", "cogvideox", "cfg_scale_up")
     assert ("the method is cfg" if is_baseline else "12 model passes in 4 steps") in outputs["TPDTrace"]["text"][0]
-    assert is_baseline or "literal bound, hold 0) for the first 100%" in outputs["TPDApply"]["text"][0]
+    assert is_baseline or re.search(r"the paper's rule, \w+, paper schedule\)\.$", outputs["TPDApply"]["text"][0])
 
 
 # LTX-2's audio VAE and upscaler have no stand-ins. Its sampling is checked in inside/.
@@ -111,4 +112,4 @@ def test_the_miniatures_two_events_come_when_they_are_asked_for(server):
     assert [event["onset"] for event in found.details["events"]] == pytest.approx(
         [e.gamma for e in plan.events], abs=0.2
     )
-    assert "44 model passes" in outputs["TPDTrace"]["text"][0] and outputs["TPDDecompose"]["images"]
+    assert "48 model passes" in outputs["TPDTrace"]["text"][0] and outputs["TPDDecompose"]["images"]

@@ -30,10 +30,8 @@ def add_to(command: AddCommand) -> None:
         guidance.add_argument(
             f"--{name}", choices=choices, default=getattr(Settings, name), help="default: %(default)s"
         )
-    guidance.add_argument("--alpha0", type=float, help="default: automatic")
-    guidance.add_argument(
-        "--hold", type=float, help="keeps an event out of earlier frames, 0 to 1 (default: automatic)"
-    )
+    guidance.add_argument("--alpha0", type=float, help="for the paper's rule (default: measured)")
+    guidance.add_argument("--hold", type=float, help="keeps an event out of earlier frames, 0 to 1 (default: 1)")
     add_plan_options(clip)
 
 

@@ -8,28 +8,30 @@ from ..plan.model import MAX_GUIDED_EVENTS, Plan
 
 METHODS = ("tpd", "cfg", "always_add", "no_frame", "no_step", "no_rho")
 BOUNDS = ("relative", "literal")
-# The share of the steps that get the third pass, and the share that get the negative pass.
-SCHEDULES = {"standard": (0.1, 1.0), "fast": (0.1, 0.25), "paper": (1.0, 1.0)}
+# The share of the steps that may get the counterfactual passes, and the share that get the negative pass.
+SCHEDULES = {"standard": (0.2, 1.0), "fast": (0.1, 0.25), "paper": (1.0, 1.0)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     method: str = "tpd"
     bound: str = "relative"
+    """relative is our rule, which measures an event against the clip's opening. literal is the paper's."""
     schedule: str = "standard"
     strength: float = 1.0
-    """Multiplies alpha0. At 0, sampling is the host's own."""
+    """Multiplies the push. At 0, sampling is the host's own."""
     alpha0: float | None = None
-    """None is automatic; see `automatic_alpha0`."""
     beta: float = 10.0
     q: float = 1.0
+    """The constants of the paper's rule. An alpha0 of None is measured at the first step."""
     hold: float | None = None
-    """How firmly an event is kept out of the frames before its onset, from 0 to 1. None is automatic."""
+    """How firmly our rule keeps an event out of the frames before its onset, from 0 to 1. None is 1."""
     tpd_until: float | None = None
     cfg_until: float | None = None
-    """The two windows. None takes the schedule's."""
+    """None takes the schedule's share."""
     skip_frames: float | None = None
-    """Leading latent frames that are references and not part of the clip. None takes the host's count."""
+    """Latent frames that are references and not part of the clip: leading ones, or trailing ones if it is negative.
+    None takes the host's count."""
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, METHODS)
@@ -43,12 +45,9 @@ class Settings:
             require_number(name, window, high=1)
         if self.hold is not None:
             require_number("hold", self.hold, high=1)
-        if self.hold and self.method in ("always_add", "no_frame"):
-            raise ValueError(f"hold is {self.hold!r}, but {self.method} has no ceiling on early frames; set it to 0.")
-        if self.skip_frames is not None:
-            require_number("skip_frames", self.skip_frames)
-            if self.skip_frames % 1:
-                raise ValueError(f"skip_frames is {self.skip_frames!r}; give a whole number of latent frames.")
+        skipped = self.skip_frames
+        if skipped is not None and (type(skipped) not in (int, float) or skipped % 1):
+            raise ValueError(f"skip_frames is {skipped!r}; give a whole number of latent frames.")
 
     @property
     def windows(self) -> tuple[float, float]:
@@ -59,18 +58,9 @@ class Settings:
         )
 
     @property
-    def measures_alpha0(self) -> bool:
-        """Whether alpha0 is left blank where it has a unit, so that no constant could serve."""
-        return self.alpha0 is None and (self.bound == "literal" or self.method == "always_add")
-
-    @property
     def is_from_paper(self) -> bool:
-        """The paper's bound, baselines and ablations keep its behaviour: no hold, and all events pushed as one."""
+        """Whether the paper's rule applies. Its baselines and ablations exist for that rule alone."""
         return self.method != "tpd" or self.bound == "literal"
-
-    @property
-    def applied_hold(self) -> float:
-        return float(not self.is_from_paper) if self.hold is None else self.hold
 
     @property
     def most_events(self) -> int:
@@ -86,7 +76,7 @@ class Settings:
         reasons = {
             "the method is cfg": self.method == "cfg",
             "strength is 0": self.strength == 0,
-            "alpha0 is 0": self.alpha0 == 0,
+            "alpha0 is 0": self.is_from_paper and self.alpha0 == 0,
             "the plan has no event": not plan.events,
             "the early clause is the whole prompt": plan.early.split() == plan.prompt.split(),
             "rho_early is not above rho_late": self.rho_factor(plan.rho_early, plan.rho_late) == 0,
@@ -96,12 +86,19 @@ class Settings:
     def describe(self, plan: Plan) -> str:
         if reason := self.why_idle(plan):
             return f"TPD is off, because {reason}. This is plain CFG, with no extra pass."
-        parts = [self.method, f"{self.bound} bound"]
+        parts = [f"the paper's rule, {self.method}" if self.is_from_paper else "the default rule"]
+        parts.append(f"{self.schedule} schedule")
         if len(plan.events) > 1:
             count = len(guided_events(plan, self.most_events))
             parts.append(f"{count} events" if count > 1 else "all events as one")
-        parts.append(f"hold {self.applied_hold:g}")
-        return f"TPD is on ({', '.join(parts)}) for the first {self.windows[0]:.0%} of the steps."
+        unused = " and ".join(self._unused_inputs())
+        return f"TPD is on ({', '.join(parts)})." + (f" That rule does not use {unused}." if unused else "")
+
+    def _unused_inputs(self) -> list[str]:
+        """Those that were set, but belong to the other rule."""
+        if self.is_from_paper:
+            return ["hold"] if self.hold else []
+        return [name for name in ("alpha0", "beta", "q") if getattr(self, name) != getattr(Settings, name)]
 
 
 def counterfactual_prompts(plan: Plan, settings: Settings = Settings()) -> list[str]:

@@ -11,7 +11,7 @@ class Trace:
     """Recording never waits for the device; reading does."""
 
     steps: dict[float, Tensor | None] = field(default_factory=dict)
-    """By tau: [batch, events, frames], the correction's signed length over the CFG update's. None if TPD rested."""
+    """By tau: [batch, events, frames], the push's signed root mean square in latent units. None for no correction."""
     passes: int = 0
     """Model passes for one clip."""
     outcome: str = ""
@@ -25,10 +25,19 @@ class Trace:
     def corrected_steps(self) -> int:
         return sum(push is not None for push in self.steps.values())
 
+    def followed_by(self, later: "Trace") -> "Trace":
+        """Two stages of one clip as one run."""
+        pushes = [*self._in_order(), *later._in_order()]
+        steps = {step / len(pushes): push for step, push in enumerate(pushes)}
+        return Trace(steps, self.passes + later.passes, f"{self.outcome} Next stage: {later.outcome}")
+
     def as_tensor(self) -> Tensor:
-        """[batch, events, steps, frames] on the CPU, with NaN where TPD rested. It is empty if TPD never ran."""
-        pushes = [self.steps[progress] for progress in sorted(self.steps)]
+        """[batch, events, steps, frames] on the CPU, NaN on steps that TPD did not correct. Empty if it did none."""
+        pushes = self._in_order()
         some = next((push for push in pushes if push is not None), None)
         if some is None:
             return torch.empty(0, 0, len(pushes), 0)
         return torch.stack([torch.full_like(some, torch.nan) if push is None else push for push in pushes], 2).cpu()
+
+    def _in_order(self) -> list[Tensor | None]:
+        return [self.steps[progress] for progress in sorted(self.steps)]

@@ -7,10 +7,16 @@ from tqdm import tqdm
 
 from ..guidance.settings import Settings
 from .pipeline import load_pipeline
+from .rule import Verdict
 from .trial import PROMPTS, Trial, run_trial
 from .world import SIZE
 
-CONTENDERS = {"cfg": Settings(method="cfg")} | {name: Settings(schedule=name) for name in ("paper", "standard", "fast")}
+CONTENDERS = {
+    "cfg": Settings(method="cfg"),
+    "paper": Settings(bound="literal", schedule="paper"),
+    "standard": Settings(),
+    "fast": Settings(schedule="fast"),
+}
 SHOWN_CLIPS = 6
 TILE, GAP, LABEL_WIDTH, HEADER, FOOTER = 2 * SIZE, 10, 54, 40, 20
 
@@ -21,12 +27,21 @@ def run_demo(clips: int, seed: int) -> dict[str, Trial]:
 
 
 def format_table(trials: dict[str, Trial]) -> str:
-    lines = [f"{'method':<10}{'success':>9}{'clips':>9}{'passes':>9}{'vs CFG':>9}"]
+    lines = [f"{'method':<10}{'success':>9}{'clips':>9}{'intact':>9}{'passes':>9}{'vs CFG':>9}"]
     for name, trial in trials.items():
         count = f"{sum(verdict.success for verdict in trial.verdicts)}/{len(trial.verdicts)}"
         cost = trial.passes / trials["cfg"].passes
-        lines.append(f"{name:<10}{trial.rate('success'):>9.0%}{count:>9}{trial.passes:>9g}{cost:>8.2f}x")
+        success, intact = trial.rate("success"), trial.rate("scene_survives")
+        lines.append(f"{name:<10}{success:>9.0%}{count:>9}{intact:>9.0%}{trial.passes:>9g}{cost:>8.2f}x")
     return "\n".join(lines)
+
+
+def _label(verdict: Verdict) -> str:
+    if not verdict.scene_survives:
+        return "damaged"
+    if not verdict.events_happen:
+        return "no event"
+    return "success" if verdict.clean_opening else "too early"
 
 
 def save_animation(trials: dict[str, Trial], path: Path) -> None:
@@ -44,8 +59,8 @@ def save_animation(trials: dict[str, Trial], path: Path) -> None:
             left = LABEL_WIDTH + column * (TILE + GAP)
             if row == 0:
                 pen.text((left, 6), PROMPTS[column].replace("where ", "where\n"), "black")
-            verdict, colour = ("success", "darkgreen") if trial.verdicts[column].success else ("failure", "firebrick")
-            pen.text((left, top + TILE + 2), verdict, colour)
+            verdict = trial.verdicts[column]
+            pen.text((left, top + TILE + 2), _label(verdict), "darkgreen" if verdict.success else "firebrick")
             tiles.append(((left, top), (trial.first_clips[column] * 255).round().byte().numpy()))
     frames = [board.copy() for _ in tiles[0][1]]
     for corner, video in tiles:

@@ -11,6 +11,7 @@ from tqdm import trange
 
 from . import world
 from .codec import CELL, Codec
+from .muon import muon_step
 from .vocabulary import EVENTS, SCENES, Caption, encode_caption
 from .weights import ARCHITECTURE, SHIFT, save_weights
 
@@ -29,7 +30,7 @@ def draw_example(rng: random.Random) -> tuple[torch.Tensor, Caption]:
     events = rng.sample(range(len(EVENTS)), count)
     onsets = zip(events, sorted(rng.sample(world.ONSETS, count)), strict=True)
     shown = {event: onset for event, onset in onsets if rng.random() < EVENT_RATES[scene]}
-    clip = world.draw_clip(scene, shown, rng.choice(world.SHIFTS), rng.uniform(0.92, 1.08))
+    clip = world.draw_clip(scene, shown, rng.choice(world.SHIFTS), rng.uniform(*world.LIGHTS))
     return clip, Caption() if rng.random() < EMPTY_CAPTION_RATE else Caption(scene, tuple(events))
 
 
@@ -72,17 +73,6 @@ class Objective(torch.nn.Module):
         return functional.mse_loss(velocity, noise - clean), torch.stack(place_losses)
 
 
-def orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
-    """The update of Muon (Jordan et al., 2024). torch.optim.Muon works in bfloat16, which crawls on a CPU."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-    return matrix
-
-
 def train(output: Path, steps: int, seed: int) -> None:
     rng = random.Random(seed)
     torch.manual_seed(seed)
@@ -101,11 +91,7 @@ def train(output: Path, steps: int, seed: int) -> None:
         torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
         adam.param_groups[0]["lr"] = rate
         adam.step()
-        with torch.no_grad():
-            for weight, momentum in momenta.items():
-                momentum.lerp_(weight.grad, 0.05)
-                update = 0.2 * max(weight.shape) ** 0.5 * orthogonalise(weight.grad.lerp(momentum, 0.95))
-                weight -= rate * (update + 0.02 * weight)
+        muon_step(momenta, rate, decay=0.02)
         progress.set_postfix(flow=flow_loss.item(), place=place_losses.detach().numpy().round(2), refresh=False)
     save_weights(objective.transformer, codec, output)
 

@@ -1,6 +1,6 @@
 """Measures a method on the miniature's quiet scenes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mean
 
@@ -20,8 +20,6 @@ PROMPTS = tuple(
     for i in range(len(QUIET_SCENES) * len(EVENTS))
 )
 BATCH = 16
-Render = Callable[[Plan, list[int]], torch.Tensor]
-"""A clip for each seed."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,6 @@ def run_trial(
     cfg: float = 4.5,
     plans: Sequence[Plan] = (),
 ) -> Trial:
-    def render(plan: Plan, seeds: list[int]) -> torch.Tensor:
-        with attach(pipe, plan, settings):
-            return pipe.render(plan.prompt, seeds, steps, cfg)
-
-    return measure(pipe, render, clips, seed, plans)
-
-
-def measure(pipe: MiniaturePipeline, render: Render, clips: int, seed: int, plans: Sequence[Plan] = ()) -> Trial:
     """Clip i has plan i modulo their number, and the seed `seed + i`. The plans default to those of PROMPTS."""
     plans = plans or [decompose(prompt) for prompt in PROMPTS]
     verdicts: dict[int, Verdict] = {}
@@ -64,7 +54,8 @@ def measure(pipe: MiniaturePipeline, render: Render, clips: int, seed: int, plan
             indices = range(first, clips, len(plans))
             for start in range(0, len(indices), BATCH):
                 batch = indices[start : start + BATCH]
-                videos = render(plan, [seed + i for i in batch])
+                with attach(pipe, plan, settings):
+                    videos = pipe.render(plan.prompt, [seed + i for i in batch], steps, cfg)
                 verdicts |= {i: judge(video, plan.prompt) for i, video in zip(batch, videos, strict=True)}
                 if start == 0:
                     first_clips.append(videos[0].clone())

@@ -10,10 +10,10 @@ from ..plan.counterfactuals import guided_events
 from ..plan.model import Plan
 from .canvas import FAINT, INK, LINE, MARGIN, RULE, WIDTH, Canvas, wrap
 
-PUSH, HOLD, RESTED = "#c2410c", "#1d63b8", "#e4e6e9"
+PUSH, HOLD, UNCORRECTED = "#c2410c", "#1d63b8", "#e4e6e9"
 LEFT, MAP_HEIGHT, PANEL_HEIGHT, LEGEND_HEIGHT = 64, 220, 310, 64
 MAP_WIDTH = WIDTH - LEFT - MARGIN
-RESTED_SHARE = 0.3  # of a map's height, at most, so that a short window stays readable
+UNCORRECTED_SHARE = 0.3  # of a map's height, at most, so that a short window stays readable
 
 
 def describe_trace(trace: Trace) -> str:
@@ -56,10 +56,10 @@ def _draw_panel(canvas: Canvas, top: int, push: np.ndarray, ran: np.ndarray, tex
     steps, frames = push.shape
     canvas.write(LEFT, top, text, size=17, room=MAP_WIDTH)
     top += 2 * LINE
-    rested = min((~ran).mean(), RESTED_SHARE)
-    heights = np.where(ran, (1 - rested) / ran.sum(), rested / max((~ran).sum(), 1))
+    uncorrected = min((~ran).mean(), UNCORRECTED_SHARE)
+    heights = np.where(ran, (1 - uncorrected) / ran.sum(), uncorrected / max((~ran).sum(), 1))
     edges = MAP_HEIGHT * np.concatenate([[0], heights.cumsum()])
-    cells = np.where(ran[:, None, None], _colours(push), ImageColor.getrgb(RESTED)).astype(np.uint8)
+    cells = np.where(ran[:, None, None], _colours(push), ImageColor.getrgb(UNCORRECTED)).astype(np.uint8)
     rows = cells[np.searchsorted(edges[1:], np.arange(MAP_HEIGHT) + 0.5)]
     canvas.picture.paste(Image.fromarray(rows).resize((MAP_WIDTH, MAP_HEIGHT), Image.Resampling.NEAREST), (LEFT, top))
     canvas.rectangle((LEFT, top, LEFT + MAP_WIDTH, top + MAP_HEIGHT), outline=RULE)
@@ -89,4 +89,4 @@ def _draw_legend(canvas: Canvas, top: int, largest: float) -> None:
     canvas.picture.paste(ramp.resize((width, 14)), (left, top + 4))
     canvas.write(left - 8, top + 11, f"held back {largest:.2g}", HOLD, 13, "rm")
     canvas.write(left + width + 8, top + 11, f"{largest:.2g} pushed", PUSH, 13, "lm")
-    canvas.write(left + width / 2, top + 26, "the correction's length, in CFG updates", FAINT, 13, "ma")
+    canvas.write(left + width / 2, top + 26, "the push's root mean square, in latent units", FAINT, 13, "ma")

@@ -75,7 +75,7 @@ class Attachment:
         self._hooks = ExitStack()
         self._run: PipelineRun | None = None
         self.alpha0: list[float] = []
-        """What the last call used: one value, or one for each batch item."""
+        """What the paper's rule used in the last call: one value, or one for each batch item."""
         self.trace = Trace(outcome=settings.describe(plan))
         """What TPD did in the last call."""
 
@@ -99,9 +99,9 @@ class Attachment:
     def end_call(self) -> None:
         self._hooks.close()
         if self._run:
-            self.alpha0 = self._run.corrector.used_alpha0()
-            self.trace = self._run.trace
-            self.trace.outcome = f"{self._settings.describe(self._plan)} {self._run.corrector.describe()}"
+            self.alpha0 = self._run.guidance.used_alpha0()
+            self.trace = self._run.guidance.trace
+            self.trace.outcome = f"{self._settings.describe(self._plan)} {self._run.guidance.describe()}"
             for transformer in self._transformers():
                 caches.forget(transformer)
         self._run, self._encodings = None, []
@@ -129,18 +129,20 @@ class Attachment:
         counted = partial(self._run.counted, forward)
         return counted(**inputs) if self._run.making_extra_pass else self._run.forward(transformer, counted, inputs)
 
-    def _scheduler_step(self, step: Callable[..., Any], model_output: Tensor, *args: Any, **kwargs: Any) -> Any:
+    def _scheduler_step(self, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._run is None:
             raise RuntimeError("This pipeline opens no cache context, so TPD cannot follow it. Update diffusers.")
-        return step(self._run.correct(model_output), *args, **kwargs)
+        call = inspect.signature(step).bind(*args, **kwargs)
+        call.arguments["model_output"] = self._run.correct(call.arguments["model_output"], call.arguments["sample"])
+        return step(*call.args, **call.kwargs)
 
     def _begin_run(self) -> PipelineRun:
         call = self._call_arguments()
         negative = call.get("negative_prompt")
         reference = "" if negative in (None, call["prompt"], self._plan.prompt) else negative
-        texts = (reference, *counterfactual_prompts(self._plan, self._settings))
-        reference, *prefixes = (self._encode_like(call, text) for text in texts)
-        return PipelineRun(self._pipe, self._family, self._plan, self._settings, prefixes, reference)
+        encoded_reference = self._encode_like(call, reference) if self._settings.is_from_paper else None
+        prefixes = [self._encode_like(call, text) for text in counterfactual_prompts(self._plan, self._settings)]
+        return PipelineRun(self._pipe, self._family, self._plan, self._settings, prefixes, encoded_reference)
 
     def _call_arguments(self) -> dict[str, Any]:
         """How the pipeline encoded its prompt. HunyuanVideo encodes the negative in a later call of its own."""

@@ -17,13 +17,13 @@ class Family:
     batches_cfg: bool
     """One call on [negative, prompt], as against a call on the prompt and then one on the negative."""
     fps: int
-    frames_first: Callable[[TransformerInputs], int | None] = lambda inputs: None
-    """The frame count, if frames are the slowest axis after the batch. None for [B, C, F, H, W]."""
+    as_video: Callable[[Tensor, TransformerInputs], Tensor] = lambda latent, inputs: latent
+    """A [B, C, F, H, W] view of a latent or a prediction."""
 
-    def as_video(self, prediction: Tensor, inputs: TransformerInputs) -> Tensor:
-        """A [B, C, F, H, W] view with the elements in their old order, so that `reshape` undoes it."""
-        frames = self.frames_first(inputs)
-        return prediction if frames is None else prediction.reshape(len(prediction), 1, frames, 1, -1)
+
+def _tokens_as_video(tokens: Tensor, inputs: TransformerInputs) -> Tensor:
+    video: Tensor = tokens.unflatten(1, (inputs["num_frames"], inputs["height"], inputs["width"]))
+    return video.movedim(-1, 1)
 
 
 FAMILIES = {
@@ -35,10 +35,10 @@ FAMILIES = {
         ("encoder_hidden_states",),
         batches_cfg=True,
         fps=8,
-        frames_first=lambda inputs: inputs["hidden_states"].shape[1],
+        as_video=lambda latent, inputs: latent.transpose(1, 2),
     ),
     "WanPipeline": Family(("encoder_hidden_states",), batches_cfg=False, fps=16),
-    "LTXPipeline": Family(_TEXT_AND_MASK, batches_cfg=True, fps=25, frames_first=lambda inputs: inputs["num_frames"]),
+    "LTXPipeline": Family(_TEXT_AND_MASK, batches_cfg=True, fps=25, as_video=_tokens_as_video),
 }
 
 
@@ -51,14 +51,3 @@ def stock_class(pipe: object) -> Any:
 
 def family_of(pipe: object) -> Family:
     return FAMILIES[stock_class(pipe).__name__]
-
-
-def noise_levels(scheduler: Any) -> list[float]:
-    """The flow noise level (1 is pure noise) at each of the scheduler's model calls, then the final one."""
-    config = scheduler.config
-    if hasattr(scheduler, "alphas_cumprod") and not config.get("use_flow_sigmas"):
-        signal = scheduler.alphas_cumprod[scheduler.timesteps.cpu().long()].double()
-        noise = (1 - signal).sqrt()
-        return [*(noise / (noise + signal.sqrt())).tolist(), 0.0]
-    levels: list[float] = (1 - scheduler.sigmas if config.get("invert_sigmas") else scheduler.sigmas).tolist()
-    return levels

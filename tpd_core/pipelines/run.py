@@ -6,32 +6,41 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..guidance.corrector import Corrector
-from ..guidance.projection import event_directions, implied_cfg
-from ..guidance.schedule import Branches, Timeline
+from ..guidance.encodings import is_same_text
+from ..guidance.paper_rule import implied_cfg
+from ..guidance.run import GuidanceRun, Predictions, event_directions
+from ..guidance.schedule import Branches, StepSchedule
 from ..guidance.settings import Settings
-from ..guidance.trace import Trace
 from ..plan.model import Plan
 from . import caches
-from .families import Family, TransformerInputs, noise_levels
+from .families import Family, TransformerInputs
+from .schedulers import denoising_factors, noise_levels
 
 Encoding = dict[str, Tensor]
+TEXT = "encoder_hidden_states"
 
 
 class PipelineRun:
-    """Watches the pipeline's own transformer calls, and corrects what it hands to the scheduler."""
+    """Watches the pipeline's own transformer calls, and corrects what it hands to the scheduler.
+
+    `reference` stands in for the negative where the pipeline runs none. Only the paper's rule has one.
+    """
 
     def __init__(
-        self, pipe: Any, family: Family, plan: Plan, settings: Settings, prefixes: list[Encoding], reference: Encoding
+        self,
+        pipe: Any,
+        family: Family,
+        plan: Plan,
+        settings: Settings,
+        prefixes: list[Encoding],
+        reference: Encoding | None,
     ) -> None:
-        self._pipe, self._family, self._plan, self._settings = pipe, family, plan, settings
+        self._pipe, self._family = pipe, family
         self._prefixes, self._reference = prefixes, reference
-        self._batch = len(reference["encoder_hidden_states"])
+        self._batch = len(prefixes[0][TEXT])
         self._levels = noise_levels(pipe.scheduler)
         # Second-order schedulers list each level twice.
-        self._timeline = Timeline(list(dict.fromkeys(self._levels)))
-        self.trace = Trace(dict.fromkeys(self._timeline.all_progress()))
-        self.corrector = Corrector(plan, settings, self.trace, self._timeline.window_gain(settings.windows[0]))
+        self.guidance = GuidanceRun(plan, settings, StepSchedule(list(dict.fromkeys(self._levels))))
         self.making_extra_pass = False
         self.cache_arguments: dict[str, Any] = {}
         self._scheduler_calls = 0
@@ -43,14 +52,14 @@ class PipelineRun:
 
     @property
     def _step(self) -> int:
-        return self._timeline.step_at(self._levels[self._scheduler_calls])
+        return self.guidance.schedule.step_at(self._levels[self._scheduler_calls])
 
     @property
     def _branches(self) -> Branches:
-        return self._timeline.branches(self._step, self._plan, self._settings)
+        return self.guidance.needs(self._step)
 
     def counted(self, forward: Callable[..., Any], **inputs: Any) -> Any:
-        self.trace.passes += len(inputs["hidden_states"]) // self._batch
+        self.guidance.trace.passes += len(inputs["hidden_states"]) // self._batch
         return forward(**inputs)
 
     def forward(self, transformer: Any, forward: Callable[..., Any], inputs: TransformerInputs) -> Any:
@@ -62,7 +71,7 @@ class PipelineRun:
             if not branches.negative:
                 return (self._text,)
             output = forward(**inputs)
-            self._keep_uncond(output[0], inputs, branches)
+            self._keep_uncond(output[0], inputs)
             return output
 
         self._transformer = transformer
@@ -75,22 +84,25 @@ class PipelineRun:
 
         self._inputs = _rows(inputs, slice(batch, None), 2 * batch)
         if not branches.negative:
-            return (torch.cat([forward(**self._inputs)[0]] * 2),)
+            self._text = text = forward(**self._inputs)[0]
+            return (torch.cat([text, text]),)
         output = forward(**inputs)
         uncond, self._text = output[0].chunk(2)
-        self._keep_uncond(uncond, _rows(inputs, slice(batch), 2 * batch), branches)
+        self._keep_uncond(uncond, _rows(inputs, slice(batch), 2 * batch))
         return output
 
-    def _keep_uncond(self, uncond: Tensor, inputs: TransformerInputs, branches: Branches) -> None:
-        name = "encoder_hidden_states"
-        if branches.counterfactual and not torch.equal(inputs[name], self._inputs[name]):
+    def _keep_uncond(self, uncond: Tensor, inputs: TransformerInputs) -> None:
+        if self.guidance.corrects(self._step) and not torch.equal(inputs[TEXT], self._inputs[TEXT]):
             self._uncond = uncond
 
-    def correct(self, model_output: Tensor) -> Tensor:
+    def correct(self, model_output: Tensor, latent: Tensor) -> Tensor:
         """The pipeline's guided prediction with TPD's correction. This ends the step."""
+        self.guidance.fit(self._video(model_output).shape, has_cfg=self._uncond is not None)
         branches = self._branches
-        if branches.counterfactual:
-            model_output = (model_output + self._correction(model_output)).to(model_output.dtype)
+        if self.guidance.corrects(self._step):
+            corrected = model_output.to(torch.float32, copy=True)
+            self._video(corrected).add_(self.guidance.correction(self._step, self._predictions(corrected, latent)))
+            model_output = corrected.to(model_output.dtype)
         self._text = self._uncond = None
         self._scheduler_calls += 1
         # A cached prediction must neither enter the next direction nor meet a batch of another size.
@@ -99,27 +111,31 @@ class PipelineRun:
             caches.forget(self._transformer)
         return model_output
 
-    def _correction(self, model_output: Tensor) -> Tensor:
-        def video(prediction: Tensor) -> Tensor:
-            return self._family.as_video(prediction.float(), self._inputs)
+    def _video(self, tensor: Tensor) -> Tensor:
+        return self._family.as_video(tensor, self._inputs)
 
+    def _predictions(self, model_output: Tensor, latent: Tensor) -> Predictions:
         assert self._text is not None
-        text = video(self._text)
-        uncond = video(self._extra_pass(self._reference) if self._uncond is None else self._uncond)
-        contrast = text - uncond
-        cfg: float | Tensor
-        if self._uncond is None:
-            cfg = 1.0
-        elif self._family.batches_cfg:
-            cfg = self._pipe.guidance_scale
-        else:  # Wan 2.2's second scale and HunyuanVideo's true_cfg_scale are not public.
-            cfg = implied_cfg(video(model_output) - uncond, contrast)
-        directions = event_directions((video(self._extra_pass(prefix)) for prefix in self._prefixes), text)
-        correction = self.corrector(contrast, directions, cfg, self._timeline.progress(self._step))
-        return correction.reshape(model_output.shape)
+        guided, text = self._video(model_output), self._video(self._text.float())
+        cfg: float | Tensor = 1.0
+        contrast = None
+        if self._uncond is not None:
+            uncond = self._video(self._uncond)
+            contrast = text - uncond
+            # Wan 2.2's second scale and HunyuanVideo's true_cfg_scale are not public.
+            cfg = self._pipe.guidance_scale if self._family.batches_cfg else implied_cfg(guided - uncond, contrast)
+        elif self._reference:
+            contrast = text - self._video(self._extra_pass(self._reference))
+        prefixes = self._prefixes if self._branches.counterfactual else []
+        directions = event_directions((self._video(self._extra_pass(prefix).float()) for prefix in prefixes), text)
+        kept, unit = denoising_factors(self._pipe.scheduler, self._levels[self._scheduler_calls])
+        return Predictions(kept * self._video(latent.float()) + unit * guided, unit, cfg, directions, contrast)
 
     def _extra_pass(self, encoding: Encoding) -> Tensor:
         text = {name: value.to(self._inputs[name]) for name, value in encoding.items()}
+        # Past the encoder's limit an event changes no token, and a second pass would differ by rounding alone.
+        if self._text is not None and is_same_text(text[TEXT], self._inputs[TEXT]):
+            return self._text
         caches.forget(self._transformer)
         self.making_extra_pass = True
         with self._transformer.cache_context("tpd", **self.cache_arguments):

@@ -12,3 +12,13 @@ def inference_mode():
 
     with torch.inference_mode():
         yield
+
+
+@pytest.fixture(params=["relative", "literal"])
+def either_rule(request, monkeypatch):
+    monkeypatch.setattr("rig.Rig.bound", request.param)
+
+
+@pytest.fixture
+def papers_rule(monkeypatch):
+    monkeypatch.setattr("rig.Rig.bound", "literal")

@@ -10,7 +10,7 @@ from comfy.patcher_extension import WrappersMP
 from host import node, outputs
 
 PROMPT, EARLY = "a calm bay where a storm rolls in", "a calm bay"
-ALPHA0, RHO_GAP = 12, 0.4
+ALPHA0, RHO_GAP = 300, 0.4
 
 
 @dataclass
@@ -53,6 +53,8 @@ def cfg_guider(model, positive, negative, cfg):
 class Rig:
     """One model and prompt. `shape` is what the graph does to a conditioning on its way to the sampler."""
 
+    bound = "relative"
+
     def __init__(self, name, negative="blurry", cfg=4.0, steps=5, model=None, clip=None, prompt=PROMPT):
         self.name, self.cfg, self.negative_text, self.prompt = name, cfg, negative, prompt
         self.base = model or tiny_models.model(name)
@@ -80,8 +82,8 @@ class Rig:
         return self.shape(node("CLIPTextEncode", clip=self.clip, text=text))
 
     def controls(self, strength=1.0, schedule="paper", **settings):
-        settings = {"method": "tpd", "bound": "relative", "beta": 10.0, "q": 1.0, "alpha0": ALPHA0, **settings}
-        made = node("TPDSettings", **settings)
+        settings = {"method": "tpd", "bound": self.bound, "beta": 10.0, "q": 1.0, "alpha0": ALPHA0, **settings}
+        self.settings = made = node("TPDSettings", **settings)
         return {"counterfactual": self.counterfactual, "strength": strength, "schedule": schedule, "settings": made}
 
     def apply(self, model=None, **controls):
@@ -142,30 +144,45 @@ class Rig:
         """Change in the denoised latent for a change of 1 in the model's output."""
         return -sigma / math.sqrt(1 + sigma**2) if self.name == "cogvideox" else -sigma
 
-    def check(self, host=None, plain=None, uncond=None, window=None, alpha=ALPHA0 * RHO_GAP, **formula):
-        """Each call of the last run is the stock result plus the correction from three stock predictions.
+    def levels(self):
+        return self.sigmas / (1 + self.sigmas) if self.name == "cogvideox" else self.sigmas
+
+    def check(self, host=None, plain=None, uncond=None, stock=None, **formula):
+        """Each call of the last run is the stock result plus the correction from separate stock predictions.
 
         `host` is the model with the graph's other patches, and `plain` has those that also act on a lone branch.
-        `uncond` is the reference's conditioning, or its predictions.
+        `uncond` is the reference's conditioning, or its predictions. `stock` makes the guider, if it is not CFGGuider.
         """
-        uncond = uncond or (self.encode("") if self.negative_text in (None, self.prompt) else self.negative)
-        cfg = 1 if self.negative_text in (None, self.prompt) else self.cfg
-        stock = self.replay(lambda m: cfg_guider(m, self.positive, self.negative, self.cfg), host or plain)
+        has_negative = self.negative_text not in (None, self.prompt)
+        uncond = uncond or (self.negative if has_negative else self.encode(""))
+        cfgs = self.cfg if isinstance(self.cfg, list) else [self.cfg if has_negative else 1] * len(self.sigmas)
+        stock = self.replay(stock or (lambda m: cfg_guider(m, self.positive, self.negative, self.cfg)), host or plain)
         branches = [uncond if torch.is_tensor(uncond[0]) else self.alone(uncond, plain)]
         branches += [self.alone(self.encode(text), plain) for text in (self.prompt, self.early)]
         steps, pushes = len(self.sigmas) - 1, []
         for call, expected, *predictions in zip(self.calls, stock, *branches, strict=True):
             sigma = float(call.sigma[0])
             step = min(steps - 1, max(j for j in range(steps + 1) if j == 0 or self.sigmas[j] >= sigma * (1 - 1e-4)))
-            u, t, e = (self.video(p) / self.unit(sigma) for p in predictions)
-            fix = self.unit(sigma) * reference.correction(u, t, e, cfg, step / steps, alpha=alpha, **formula)
-            fix *= window is None or step < window
+            u, t, e = map(self.video, predictions)
+            if self.settings.is_from_paper:
+                unit, formula = self.unit(sigma), {"alpha": ALPHA0 * RHO_GAP, **formula}
+                fix = unit * reference.correction(u / unit, t / unit, e / unit, cfgs[step], step / steps, **formula)
+            else:
+                fix = reference.default_correction(*self._as_kept(self.video(expected), t - e), cfgs[step], **formula)
+                fix *= reference.window_share(self.levels(), step, t[0, :, 0].numel())
             change = call.denoised - expected
-            scale = self.video(predictions[1] - predictions[0]).norm() + fix.norm()
+            scale = (t - u).norm() + fix.norm()
             assert (self.video(change) - fix).norm() < 2e-3 * scale + 1e-4, f"step {step}"
             assert not change.flatten(1)[:, fix[0].numel() :].any(), "only the video may change"
             pushes.append(fix.norm() / scale)
         assert max(pushes) > 0.2, "the correction is too small for this check to mean anything"
+
+    def _as_kept(self, denoised, direction):
+        """Under a noise mask, the sampler keeps the given latent."""
+        if (mask := self.latent.get("noise_mask")) is None:
+            return denoised, direction
+        given = self.base.model.process_latent_in(self.latent["samples"])
+        return mask * denoised + (1 - mask) * given, mask * direction
 
 
 def flat(latent):

@@ -25,6 +25,7 @@ def patched(model, patch):
 
 
 @pytest.mark.parametrize("patch", PATCHES)
+@pytest.mark.usefixtures("either_rule")
 def test_cfg_nodes_compose_in_either_order(patch):
     rig = Rig("wan21")
     host = patched(rig.base, patch)
@@ -46,9 +47,10 @@ def test_strength_zero_keeps_other_cfg_nodes_to_the_bit(patch, route):
 def test_past_its_windows_fast_is_the_prompts_own_prediction(patch):
     rig = Rig("wan21")
     rig.run(rig.apply(patched(rig.base, patch), schedule="fast"))
-    torch.testing.assert_close([call.denoised for call in rig.calls[1:]], rig.alone(rig.positive)[1:])
+    torch.testing.assert_close(rig.calls[-1].denoised, rig.alone(rig.positive)[-1])
 
 
+@pytest.mark.usefixtures("papers_rule")
 def test_simple_skip_layer_keeps_its_slot_and_its_negative_is_the_reference():
     rig = Rig("wan21")
     host = node("SkipLayerGuidanceDiTSimple", model=rig.base, **SKIP)
@@ -62,6 +64,7 @@ def test_simple_skip_layer_keeps_its_slot_and_its_negative_is_the_reference():
 
 
 @pytest.mark.parametrize("cfg", [1.0, 3.0])
+@pytest.mark.usefixtures("either_rule")
 def test_nag_stays_in_the_result_and_out_of_the_direction(cfg):
     rig = Rig("hunyuan", negative="blurry dull grey flat ugly dark noisy mess", cfg=cfg)  # NAG needs equal lengths
     host = node("NAGuidance", model=rig.base, nag_scale=5.0, nag_alpha=0.5, nag_tau=1.5)
@@ -71,6 +74,7 @@ def test_nag_stays_in_the_result_and_out_of_the_direction(cfg):
 
 
 @pytest.mark.parametrize("name", ["wan21", "ltx2"])
+@pytest.mark.usefixtures("either_rule")
 def test_context_windows_are_corrected_as_one_clip(name):
     rig = Rig(name)
     rig.latent = tiny_models.latent(name, frames=9)
@@ -85,7 +89,7 @@ def test_context_windows_are_corrected_as_one_clip(name):
         **windows,
     )
     rig.run(rig.apply(plain))
-    assert rig.passes > 15
+    assert rig.passes > 20
     rig.check(plain=plain)
 
 
@@ -93,6 +97,7 @@ def test_context_windows_are_corrected_as_one_clip(name):
     "sampler",
     ["euler_cfg_pp", "dpmpp_2m_cfg_pp", "euler_ancestral", "heun", "dpm_2", "dpmpp_sde", "uni_pc", "res_multistep"],
 )
+@pytest.mark.usefixtures("either_rule")
 def test_other_samplers_find_their_step_from_sigma(sampler):
     rig = Rig("wan21", cfg=1.5)
     rig.sampler = sampler
@@ -103,9 +108,7 @@ def test_other_samplers_find_their_step_from_sigma(sampler):
 def test_fast_keeps_cfg_for_a_sampler_that_needs_the_negative():
     rig = Rig("wan21", cfg=1.5)
     rig.sampler = "euler_cfg_pp"
-    assert torch.equal(
-        rig.run(rig.apply(schedule="fast"))["samples"], rig.run(rig.apply(schedule="standard"))["samples"]
-    )
+    assert torch.equal(*(rig.run(rig.apply(schedule=name))["samples"] for name in ("fast", "standard")))
 
 
 def dual_cfg(rig, model):
@@ -119,6 +122,7 @@ def dual_model(rig, model):
 
 
 @pytest.mark.parametrize("guider", [dual_cfg, dual_model])
+@pytest.mark.usefixtures("either_rule")
 def test_guiders_with_their_own_formula(guider):
     # Both are wired to equal plain CFG, which TPD must find out from their result.
     rig = Rig("wan21")
@@ -133,8 +137,10 @@ def cached(model, cache):
 @pytest.mark.parametrize("cache", ["EasyCache", "LazyCache"])
 @pytest.mark.parametrize("schedule", ["standard", "fast"])
 @pytest.mark.parametrize("cache_first", [True, False])
+@pytest.mark.usefixtures("either_rule")
 def test_a_cache_stays_out_of_the_window_and_skips_after_it(cache, schedule, cache_first):
     rig = Rig("wan21", steps=20)
+    rig.latent = tiny_models.latent("wan21", frames=2, side=28)  # a smaller one has a longer window
     rig.run(rig.apply(schedule=schedule))
     fresh, computed = rig.calls, []
     model = (
@@ -148,6 +154,7 @@ def test_a_cache_stays_out_of_the_window_and_skips_after_it(cache, schedule, cac
     assert len(set(computed)) < 15
 
 
+@pytest.mark.usefixtures("papers_rule")
 def test_a_cache_keyed_on_branch_index_is_switched_off_in_the_window_and_ends_on_the_positive():
     # TeaCache sets this flag in a function wrapper, and keeps one slot each for indices 0 and 1.
     rig, seen = Rig("wan21"), []

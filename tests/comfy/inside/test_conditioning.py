@@ -5,6 +5,7 @@ import dataclasses
 import comfy.controlnet
 import comfy.hooks
 import comfy.sampler_helpers
+import comfy.supported_models
 import pytest
 import tiny_models
 import torch
@@ -42,6 +43,12 @@ def wan_animate():
         "video_frame_offset": 0,
     }
     return wan_rig("animate", "WanAnimateToVideo", range(1, 6), **inputs)
+
+
+def wan_animate_2():
+    inputs = {"reference_image": picture(), "pose_video": picture(17), "video_frame_offset": 0}
+    inputs["positive_pose"] = Rig("animate2").encode("a dancer")
+    return wan_rig("animate2", "WanAnimate2ToVideo", range(1, 6), **inputs)
 
 
 def wan_rig(name, node_id, frames=None, **inputs):
@@ -121,6 +128,7 @@ def timed(conditioning, start, end):
 def giving_way_to_another_prompt():
     rig = Rig("wan21")
     other = timed(rig.encode("green cliffs"), 0.5, 1.0)
+    rig.bound = "relative"  # the paper's rule would push along the rounding noise that is left of the direction
     rig.shape_negative = rig.shape
     rig.shape = lambda c: node("ConditioningCombine", conditioning_1=timed(c, 0.0, 0.5), conditioning_2=other)
     return rig, None
@@ -153,11 +161,13 @@ GRAPHS = [
         ltx_frame_rate,
     ),
     *(controlnet, weight_hook, masked_beside_another_prompt, giving_way_to_another_prompt, concatenated, inpainted),
+    *[wan_animate_2] * hasattr(comfy.supported_models, "WAN_Animate2"),  # ComfyUI 0.29 lacks it
 ]
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_each_step_matches_the_reference_and_the_same_text_gives_no_direction(graph):
+@pytest.mark.usefixtures("either_rule")
+def test_each_step_matches_the_reference_and_the_same_text_gives_no_direction(graph, monkeypatch):
     rig, frames = graph()
     rig.run_route("apply")
     rig.check(frames=frames)
@@ -167,15 +177,21 @@ def test_each_step_matches_the_reference_and_the_same_text_gives_no_direction(gr
 
     stock = flat(rig.run_route("stock"))
     rig.counterfactual = dataclasses.replace(rig.counterfactual, prefixes=(rig.counterfactual.prompt,))
-    torch.testing.assert_close(flat(rig.run_route("guider", method="always_add")), stock, atol=1e-3, rtol=1e-3)
+    monkeypatch.setattr(type(rig.counterfactual), "equals_prompt", lambda *_: False)  # so that the pass is made
+    torch.testing.assert_close(
+        flat(rig.run_route("guider", method="always_add", alpha0=12)), stock, atol=1e-3, rtol=1e-3
+    )
 
 
-def test_skip_frames_overrides_the_count():
+@pytest.mark.usefixtures("either_rule")
+@pytest.mark.parametrize(("skipped", "frames"), [("2", range(2, 6)), ("-2", range(1, 4))])
+def test_skip_frames_overrides_the_count(skipped, frames):
     rig, _ = vace()
-    rig.run_route("guider", skip_frames="2")
-    rig.check(frames=range(2, 6))
+    rig.run_route("guider", skip_frames=skipped)
+    rig.check(frames=frames)
 
 
+@pytest.mark.usefixtures("papers_rule")
 def test_a_negative_outside_its_range_gives_way_to_the_empty_prompt():
     rig = Rig("wan21", cfg=1.0)
     rig.shape_negative = lambda c: timed(c, 0.95, 1.0)
@@ -184,6 +200,7 @@ def test_a_negative_outside_its_range_gives_way_to_the_empty_prompt():
 
 
 @pytest.mark.parametrize("stopgap", ["without the image", "zeroed"])
+@pytest.mark.usefixtures("papers_rule")
 def test_at_cfg_1_a_negative_that_only_fills_its_socket_gives_way_to_the_empty_prompt(stopgap):
     rig, _ = wan_image_to_video()
     rig.cfg = 1.0

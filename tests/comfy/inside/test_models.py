@@ -31,33 +31,31 @@ def test_the_rigs_unit_is_the_networks_own(name):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize(("bound", "alpha0"), [("relative", ALPHA0), ("literal", 300)])
-def test_each_step_matches_the_reference(name, route, bound, alpha0):
+@pytest.mark.usefixtures("either_rule")
+def test_each_step_matches_the_reference(name, route):
     rig = Rig(name)
-    rig.run_route(route, bound=bound, alpha0=alpha0)
-    assert rig.passes == 15
-    rig.check(bound=bound, alpha=alpha0 * RHO_GAP)
+    rig.run_route(route)
+    rig.check()
 
 
 @pytest.mark.parametrize("name", ["mochi", "hunyuan", "wan21", "ltx2"])
 @pytest.mark.parametrize("route", ROUTES)
-def test_each_of_several_events_has_its_own_pass_and_constraint(name, route):
+def test_each_of_several_events_has_its_own_pass_and_push(name, route):
     rig = Rig(name, prompt="a bay | a storm | hail falls | the sun")
-    rig.run_route(route, tpd_until=0.4)
-    assert rig.passes == 10 + 2 * 3
+    rig.run_route(route, tpd_until=0.2)
+    assert rig.passes == 10 + 3
     texts = ("blurry", "a bay", "a bay, a storm", "a bay, a storm, hail falls", "a bay, a storm, hail falls, the sun")
-    unit = rig.unit(float(rig.calls[1].sigma))
-    u, *chain = (rig.video(rig.alone(rig.encode(text))[1]) / unit for text in texts)
-    alpha = ALPHA0 * RHO_GAP * reference.window_gain(rig.sigmas, 2)
-    fix = reference.several_events(u, chain, 4, 0.2, alphas=[alpha] * 3, gammas=[0.25, 0.5, 0.75])
-    assert (rig.video(rig.calls[1].denoised) / unit - (u + 4 * (chain[-1] - u) + fix)).norm() < 0.01 * fix.norm()
+    u, *chain = (rig.video(rig.alone(rig.encode(text))[0]) for text in texts)
+    guided = u + 4 * (chain[-1] - u)
+    fix = sum(reference.default_correction(guided, chain[n + 1] - chain[n], 4, gamma=(n + 1) / 4) for n in range(3))
+    assert (rig.video(rig.calls[0].denoised) - (guided + fix)).norm() < 0.01 * fix.norm()
 
 
 def test_the_papers_bound_pushes_several_events_as_one():
     rig = Rig("wan21", prompt="a bay, a storm, then hail, then the sun")
-    rig.run_route("apply", bound="literal", alpha0=300)
+    rig.run_route("apply", bound="literal")
     assert rig.passes == 15
-    rig.check(bound="literal", alpha=300 * RHO_GAP, gamma=1 / 3)
+    rig.check(gamma=1 / 3)
 
 
 @pytest.mark.parametrize("hold", [0, 0.5])
@@ -87,7 +85,7 @@ def test_strength_zero_is_stock_to_the_bit(name, route, cfg):
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize(
     ("cfg", "steps", "schedule", "passes"),
-    [(4, 20, "paper", 60), (4, 20, "standard", 42), (4, 20, "fast", 27), (1, 4, "standard", 6), (1, 8, "fast", 10)],
+    [(4, 20, "standard", 44), (4, 20, "fast", 27), (4, 8, "standard", 17), (1, 4, "standard", 6), (1, 8, "fast", 10)],
 )
 def test_model_passes(route, cfg, steps, schedule, passes):
     rig = Rig("wan21", cfg=cfg, steps=steps)
@@ -95,25 +93,11 @@ def test_model_passes(route, cfg, steps, schedule, passes):
     assert rig.passes == passes
 
 
-@pytest.mark.parametrize("name", ["wan21", "cogvideox", "ltx2"])
-def test_standard_acts_in_its_window_with_the_gain_for_its_drop(name):
-    rig = Rig(name, steps=10)
-    rig.run_route("apply", schedule="standard")
-    levels = rig.sigmas / (1 + rig.sigmas) if name == "cogvideox" else rig.sigmas
-    rig.check(window=1, alpha=ALPHA0 * RHO_GAP * reference.window_gain(levels, 1))
-
-
-def test_mochis_linear_quadratic_sigmas_get_the_largest_gain():
-    rig = Rig("mochi")
-    rig.sigmas = node("BasicScheduler", model=rig.base, scheduler="linear_quadratic", steps=10, denoise=1.0)
-    rig.run(rig.apply(schedule="standard"))
-    rig.check(window=1, alpha=ALPHA0 * RHO_GAP * 10)
-
-
 @pytest.mark.parametrize(
     ("name", "negative", "cfg"),
     [("wan21", "blurry", 1.0), ("hunyuan", None, 1.0), ("ltx2", PROMPT, 1.0), ("ltx2", PROMPT, 3.0)],
 )
+@pytest.mark.usefixtures("either_rule")
 def test_without_a_cfg_update_the_bound_still_has_a_reference(name, negative, cfg):
     rig = Rig(name, negative, cfg)
     if name == "hunyuan":
@@ -138,10 +122,13 @@ def test_a_batch_of_two_equals_two_single_runs(name, settings):
         )
 
 
-@pytest.mark.parametrize("schedule", ["standard", "fast", "paper"])
-@pytest.mark.parametrize("cut", [1, 5])
+@pytest.mark.parametrize(
+    ("schedule", "cut"), [("standard", 1), ("standard", 5), ("fast", 5), ("paper", 1), ("paper", 5)]
+)
+@pytest.mark.usefixtures("either_rule")
 def test_a_split_run_equals_the_whole_one(schedule, cut):
     rig = Rig("wan22", steps=10)
+    rig.latent = tiny_models.latent("wan22", frames=3, side=32)  # large enough for a pass on each step of the window
     model = rig.apply(schedule=schedule)
     whole, whole_passes = rig.run(model), rig.passes
     first, first_passes = rig.run(model, sigmas=rig.sigmas[: cut + 1]), rig.passes
@@ -166,7 +153,7 @@ def test_wan_22s_stock_second_stage_makes_no_third_pass():
             **{"add_noise": noise, "return_with_leftover_noise": leftover, "start_at_step": start, "end_at_step": end},
         )
         passes.append(rig.passes)
-    assert passes == [22, 20]
+    assert passes == [24, 20]
 
 
 def test_ltx_2s_upscale_stage_makes_no_third_pass():
@@ -216,3 +203,9 @@ def test_the_miniature_goes_through_stock_vae_nodes():
         node("VAEDecodeTiled", vae=vae, samples=latent, tile_size=512),
     ):
         torch.testing.assert_close(decoded, pixels, atol=0.03, rtol=0)
+
+
+def test_the_papers_method_makes_three_passes_on_every_step():
+    rig = Rig("wan21")
+    rig.run_route("apply", bound="literal")
+    assert rig.passes == 15

@@ -54,10 +54,12 @@ KINDS = {
     "ltx2": Kind(models.LTXAV, LTX | LTX_AUDIO | {"image_model": "ltxav", "caption_channels": TEXT // 2}, 128),
 }
 VARIANTS = {
+    "wan_wide": Kind(models.WAN21_T2V, WAN | {"patch_size": (1, 4, 8)}),  # few tokens, for a latent of real size
     "wan_i2v": Kind(models.WAN21_I2V, WAN | {"model_type": "i2v", "in_dim": 36}),
     "wan22_i2v": Kind(models.WAN21_T2V, WAN | {"in_dim": 36}),
     "vace": Kind(models.WAN21_Vace, WAN | {"model_type": "vace", "vace_layers": 1, "vace_in_dim": 96}),
     "animate": Kind(models.WAN22_Animate, WAN | {"model_type": "animate", "in_dim": 36, "num_layers": 5}),
+    "animate2": Kind(getattr(models, "WAN_Animate2", None), WAN | {"model_type": "animate2", "in_dim": 36}),
 }
 
 
