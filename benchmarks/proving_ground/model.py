@@ -70,7 +70,8 @@ class Model(nn.Module):
             tokens = block(tokens, modulation[:, :6])
         patches = self.last(tokens).float().view(-1, FRAMES, SIDE, SIDE, 3, PATCH, PATCH)
         output = patches.permute(0, 4, 1, 2, 5, 3, 6).reshape(latent.shape)
-        return (2 * level - 1) / variance * latent + output / variance.sqrt()
+        velocity: Tensor = (2 * level - 1) / variance * latent + output / variance.sqrt()
+        return velocity
 
     def _modulation(self, sigma: Tensor, captions: Tensor, first: Tensor) -> Tensor:
         frequencies = torch.linspace(-3, math.log(4), 32, device=sigma.device).exp()

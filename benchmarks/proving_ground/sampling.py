@@ -77,7 +77,7 @@ def sample(model: Model, regime: Regime, plan: Plan, settings: Settings, caption
         latent = latent + (down - sigma) * guided
         if regime.ancestral and following:
             kept = (1 - following) / (1 - down)
-            noise = functional.adaptive_avg_pool3d(torch.randn(shape), latent.shape[2:]).to(device)
+            noise = functional.interpolate(torch.randn(shape), latent.shape[2:], mode="area").to(device)
             latent = kept * latent + (following**2 - (kept * down) ** 2) ** 0.5 * noise
     return world.to_pixels(_narrowed(latent)).cpu()
 

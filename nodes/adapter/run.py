@@ -171,7 +171,8 @@ class SamplerRun:
             directions = [video(direction) / unit for direction in event_directions(chain, text)]
             contrast = None if uncond is None else video(text - uncond) / unit
         # A guider may hide its scale, or show the audio's. A hidden one is known from the last step that measured it.
-        if contrast is not None and (seen.cfg is None or (has_negative and self._layout.has_audio)):
+        is_unknown = seen.cfg is None or (has_negative and self._layout.has_audio)
+        if is_unknown and uncond is not None and contrast is not None:
             self._cfg = implied_cfg(video(result - uncond) / unit, contrast)
         elif seen.cfg is not None:
             self._cfg = seen.cfg if has_negative else 1.0

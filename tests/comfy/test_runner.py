@@ -59,7 +59,12 @@ def records(folder, kind):
 def test_two_servers_finish_through_a_kill_of_the_runner_and_of_one_server(server, comfy_install, study, tpd, tmp_path):
     out, before = tmp_path / "out", len(server.ask("/history"))
     with ComfyServer(comfy_install, tmp_path / "second") as second:
-        arguments = [*study(seeds=range(8)), "--server", server.url, second.url]
+        arguments = [
+            *study(seeds=range(8), prompts=["a quiet desert where a yellow sun comes out"]),
+            "--server",
+            server.url,
+            second.url,
+        ]
         runner = start(*arguments, "--no-score")
         wait_for(lambda: len(records(out, "clip")) >= 2)
         runner.kill()

@@ -73,7 +73,7 @@ class GuidanceRun:
         self._choose_steps(frame_size=1, has_cfg=True)
 
     def fit(self, shape: Sequence[int], has_cfg: bool) -> None:
-        """Settle the window for this latent. Until the first correction does so, `needs` allows for any latent."""
+        """Settle the window for this latent; `guide` does so itself. Until then, `needs` allows for any latent."""
         if self._clip is not None:
             return
         _, channels, frames, height, width = shape
@@ -143,12 +143,13 @@ class GuidanceRun:
 
     def correction(self, step: int, predictions: Predictions) -> Tensor:
         """What to add to the host's guided output on a step that this run `corrects`, in the model's output units."""
+        assert self._clip, "fit comes first"
         denoised, unit, cfg, directions, contrast = predictions
         directions = [direction[:, :, self._clip] for direction in directions]
         if self._settings.is_from_paper:
             assert contrast is not None
             correction, pushes = self._by_papers_rule(step, contrast[:, :, self._clip], directions[0], cfg)
-            pushes = pushes * abs(unit)
+            pushes = (pushes * unit).abs()
         else:
             correction, pushes = self._by_default_rule(step, denoised[:, :, self._clip], directions, unit, cfg)
         self.trace.record(self.schedule.progress(step), pushes.flatten(2))

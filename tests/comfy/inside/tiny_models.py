@@ -105,7 +105,7 @@ class WordCLIP:
         vectors = torch.stack(
             [torch.randn(TEXT, generator=torch.Generator().manual_seed(zlib.crc32(w.encode()))) for w in words]
         )
-        length = 12 if self._kind.padded else len(words)
+        length = max(12, len(words)) if self._kind.padded else len(words)
         options = {
             "pooled_output": vectors.mean(0, keepdim=True)[:, :8],
             "attention_mask": (torch.arange(length) < len(words)).long()[None],
