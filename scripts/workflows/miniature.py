@@ -36,7 +36,7 @@ def workflows() -> Iterator[Graph]:
     yield _one_clip("ksampler", "TPD Apply with KSampler")
     yield _one_clip("guider", "TPD Guider with a custom sampler")
     yield _side_by_side("side_by_side", "One seed, with and without TPD", "", Request(PROMPT))
-    prompt = "a quiet meadow where a yellow sun comes out, then a red ball rolls in"
+    prompt = "a quiet desert where a yellow sun comes out, then a red ball rolls in"
     request = Request(prompt, decompose={"onsets": "0.6s, frame 20", "frames": "29", "fps": str(FPS)})
     yield _side_by_side("events", "Two events, each at its own time", f"{parts.ONSETS_NOTE}\n\n", request)
 
