@@ -37,14 +37,15 @@ def find_damage(frames: Tensor, scene: int, events: Sequence[int]) -> list[str]:
 
 @cache
 def limits() -> dict[str, float]:
-    """From drawn clips that went through the codec: every scene, framing and event, at both ends of the lighting."""
+    """From true clips, as drawn and after the codec: every scene, framing and event, at both ends of the lighting."""
     _, codec = load_weights()
     worst: dict[str, float] = {}
     for scene, event, shift, light in product(range(len(SCENES)), range(len(EVENTS)), world.SHIFTS, world.LIGHTS):
         drawn = world.draw_clip(scene, {event: min(world.ONSETS)}, shift, light)
-        frames = codec.decode(codec.encode_key_frames(drawn[None]))[0, :, ::FRAME_STRIDE].movedim(0, -1)
-        for name, value in _measure(frames, scene, [event]).items():
-            worst[name] = max(worst.get(name, 0), value)
+        decoded = codec.decode(codec.encode_key_frames(drawn[None]))[0, :, ::FRAME_STRIDE]
+        for clip in (drawn, decoded):
+            for name, value in _measure(clip.movedim(0, -1), scene, [event]).items():
+                worst[name] = max(worst.get(name, 0), value)
     return {name: MARGIN * value for name, value in worst.items()}
 
 
