@@ -8,9 +8,11 @@ from comfy_api.latest import io
 from ..tpd_core import Settings
 from ..tpd_core.checks import optional_number
 from ..tpd_core.guidance.settings import BOUNDS, METHODS, SCHEDULES
+from ..tpd_core.plan.onsets import read_share
 from .sockets import CATEGORY, SettingsSocket, automatic_number
 
 DEFAULTS = Settings()
+SHARES = ("tpd_until", "cfg_until", "hold")
 
 
 def control_inputs() -> list[io.Input]:
@@ -98,10 +100,12 @@ class TPDSettings(io.ComfyNode):
                     False,
                 ),
             ],
-            outputs=[SettingsSocket.Output("settings", tooltip="For TPD Apply or TPD Guider.")],
+            outputs=[SettingsSocket.Output("settings", tooltip="For TPD, TPD Apply or TPD Guider.")],
         )
 
     @classmethod
     def execute(cls, method: str, bound: str, beta: float, q: float, **automatic: str | float) -> io.NodeOutput:
-        numbers: dict[str, Any] = {name: optional_number(name, value) for name, value in automatic.items()}
+        numbers: dict[str, Any] = {
+            name: (read_share if name in SHARES else optional_number)(name, value) for name, value in automatic.items()
+        }
         return io.NodeOutput(Settings(method=method, bound=bound, beta=beta, q=q, **numbers))

@@ -97,10 +97,12 @@ def test_any_onsets_come_back_in_order_and_as_given():
         (TWO, {"onsets": "0.5"}, "onsets has 1 value, but the prompt splits into 2 events"),
         ("a bay", {"onsets": "0.5"}, "splits into 0 events"),
         (TWO, {"onsets": "0.6, 0.2"}, "Event 2 would start at 20% of the clip, before event 1 at 60%"),
-        (TWO, {"onsets": "0,5"}, "write a decimal point"),
+        (TWO, {"onsets": "0,2 0,6"}, "write a decimal point"),
         (TWO, {"onsets": "2, 4"}, "onsets has '2'; give a share"),
         (TWO, {"onsets": "-0.1, nan"}, "onsets has '-0.1'"),
-        (TWO, {"onsets": "1s, 2s", "frames": 81}, "Set frames and fps"),
+        (TWO, {"onsets": "1s, 2s", "frames": 81}, "Set fps,"),
+        ("a jetty [1s] a heron lands", {}, "Set frames and fps"),
+        ("[0s] a jetty [3s] a heron lands", {"fps": 16}, "Set frames,"),
         (TWO, {"onsets": "f1, f2"}, "frame 1 needs the clip's length"),
         (TWO, {"onsets": "1s, 6s", **CLIP}, "6 s is past the clip's end, at 5 s"),
         (TWO, {"onsets": "0.1, 0.2", "gamma": 0.1}, "leave one of them blank"),
@@ -128,6 +130,30 @@ def test_files_and_the_command_line(tmp_path, capsys):
         assert main(["decompose", *arguments, "--json"]) == 0
         (plan,) = np.ravel(json.loads(capsys.readouterr().out))
         assert [(event["gamma"], event["rho"]) for event in plan["events"]] == [(0.2, 0.1), (0.6, 0.3)]
+
+
+@pytest.mark.parametrize("typed", ["0.4", "40%", "40 %", "2/5", "0,4", " 0,4 ", "4e-1", "40,0%"])
+def test_a_share_is_read_alike_wherever_it_is_typed(typed, tmp_path, capsys):
+    def numbers(*arguments):
+        assert main(["decompose", *arguments, "--json"]) == 0
+        (plan,) = np.ravel(json.loads(capsys.readouterr().out))
+        return [plan["events"][0]["gamma"], plan["rho_early"], plan["events"][0]["rho"]]
+
+    for onset in ("gamma", "onsets"):
+        plan = decompose("a bay | hail", rho_early=typed, rho_late=typed, **{onset: typed})
+        assert [plan.gamma, plan.rho_early, plan.rho_late] == [0.4] * 3
+        assert numbers("a bay | hail", f"--{onset}", typed, "--rho-early", typed, "--rho-late", typed) == [0.4] * 3
+        (tmp_path / "a.csv").write_text(f"prompt;{onset};rho_early;rho_late\na bay | hail" + f";{typed}" * 3)
+        assert numbers("--file", str(tmp_path / "a.csv")) == [0.4] * 3
+
+
+def test_a_plan_knows_the_length_that_its_onsets_were_measured_against():
+    timed = decompose(TWO, onsets="1s, 60%", **CLIP)
+    timed.require_frames(81, rounding=4)
+    timed.require_frames(78, rounding=4)
+    with pytest.raises(ValueError, match="against 81 frames, but this clip has 33; set frames to 33"):
+        timed.require_frames(33, rounding=4)
+    assert decompose(TWO, onsets="20%, 60%", **CLIP).frames is None
 
 
 def test_the_llm_gives_each_event_its_numbers_in_one_query(llm):

@@ -122,7 +122,7 @@ def test_style_stays_in_the_counterfactual(prompt, expected):
             [0.75],
         ),
         ("0-1.5s: a bay\n1.5-6s: a storm, slow pan", "a bay, a storm, slow pan", "a bay, slow pan > a storm", [0.25]),
-        ("[0s] a bay [3s] a storm", "a bay, a storm", "a bay > a storm", [0.5]),
+        ("[0s] a bay [3s-6s] a storm", "a bay, a storm", "a bay > a storm", [0.5]),
         ("a bay [1s-4s] a storm", "a bay, a storm", "a bay > a storm", [0.25]),
         ("1. [0s-1s] a bay | calm\n2. [1s-4s] a storm", "a bay, calm, a storm", "a bay, calm > a storm", [0.25]),
         ("Shot 1 (0s-1s): a bay\nShot 2 (1s-4s): a storm", "a bay, a storm", "a bay > a storm", [0.25]),

@@ -42,10 +42,6 @@ def optional_number(name: str, value: str | float | None) -> float | None:
         raise ValueError(f"{name} is {value!r}; give a number with a decimal point, or leave it blank.") from None
 
 
-def number_or_percentage(text: str) -> float:
-    return float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
-
-
 @contextmanager
 def errors_at(place: str) -> Iterator[None]:
     try:

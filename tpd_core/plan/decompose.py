@@ -7,11 +7,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from ..checks import require_number
 from ..endpoints import NO_LLM
 from ..llm import Chat
 from .model import MAX_GUIDED_EVENTS, Event, LLMRecord, Plan, Sources, require_text
-from .onsets import ClipLength, Listed, read_onsets, read_rhos, spread
+from .onsets import ClipLength, Listed, Time, read_onsets, read_rhos, read_share, spread
 from .queries import ask_clauses, ask_triples
 from .replies import Triple
 from .splitter import Split, missing_style, split
@@ -26,8 +25,8 @@ class Request:
     prompt: str
     early: str | None = None
     event: str | None = None
-    gamma: float | None = None
-    rho_early: float | None = None
+    gamma: str | float | None = None
+    rho_early: str | float | None = None
     rho_late: Listed = None
     onsets: Listed = None
     frames: float | None = None
@@ -39,8 +38,7 @@ class Request:
             if (text := getattr(self, name)) is not None and str(text).strip():
                 require_text(name, text)
         for name in ("gamma", "rho_early"):
-            if (value := getattr(self, name)) is not None:
-                require_number(name, value, high=1)
+            object.__setattr__(self, name, read_share(name, getattr(self, name)))
         read_rhos(self.rho_late)
         ClipLength(self.frames, self.fps)
         if read_onsets(self.onsets) and self.gamma is not None:
@@ -52,8 +50,8 @@ def decompose(
     *,
     early: str | None = None,
     event: str | None = None,
-    gamma: float | None = None,
-    rho_early: float | None = None,
+    gamma: str | float | None = None,
+    rho_early: str | float | None = None,
     rho_late: Listed = None,
     onsets: Listed = None,
     frames: float | None = None,
@@ -79,7 +77,10 @@ def open_chat(llm: str | None, model: str | None, check_cancel: Callable[[], Non
 def make_plan(request: Request, chat: Chat | None) -> Plan:
     parts, temperatures = find_clauses(request, chat)
     count = len(parts.events)
-    onsets, onset_source = _given_onsets(request, parts)
+    times, onset_source = _given_times(request, parts)
+    clip = ClipLength(request.frames, request.fps)
+    onsets = [None if time is None else clip.share(time, parts.seconds) for time in times]
+    uses_frames = any(time.unit == "frame" or (time.unit == "s" and clip.seconds) for time in times if time)
     rhos = _given_rhos(request, count)
     estimates, source = list[Triple](), "default"
     if chat and count and (not onset_source or request.rho_early is None or None in rhos):
@@ -105,7 +106,7 @@ def make_plan(request: Request, chat: Chat | None) -> Plan:
     if chat and temperatures:
         record = LLMRecord(chat.endpoint.name, chat.model, None if None in temperatures else 0)
     rho_early = float(rho_early if request.rho_early is None else request.rho_early)
-    return Plan(parts.prompt, parts.early, rho_early, events, sources, record)
+    return Plan(parts.prompt, parts.early, rho_early, events, sources, record, clip.frames if uses_frames else None)
 
 
 def find_clauses(request: Request, chat: Chat | None) -> tuple[Split, list[float | None]]:
@@ -121,18 +122,16 @@ def find_clauses(request: Request, chat: Chat | None) -> tuple[Split, list[float
     return Split(parts.prompt, early, clauses.value.events, "llm"), [clauses.temperature]
 
 
-def _given_onsets(request: Request, parts: Split) -> tuple[list[float | None], str | None]:
+def _given_times(request: Request, parts: Split) -> tuple[list[Time | None], str | None]:
     """Each event's onset where the user or the prompt gives it, and which of them did."""
     count = len(parts.events)
     if request.gamma is not None:
-        return [float(request.gamma), *[None] * count][:count], "hand"
+        return [Time(float(request.gamma), "share"), *[None] * count][:count], "hand"
     by_hand, blank = read_onsets(request.onsets), (None,) * count
     if by_hand:
         _require_one_each("onsets", len(by_hand), count)
-    clip = ClipLength(request.frames, request.fps)
-    times = (own or marked for own, marked in zip(by_hand or blank, parts.onsets or blank, strict=True))
-    onsets = [None if time is None else clip.share(time, parts.seconds) for time in times]
-    return onsets, "hand" if by_hand else "timestamps" if parts.onsets else None
+    times = [own or marked for own, marked in zip(by_hand or blank, parts.onsets or blank, strict=True)]
+    return times, "hand" if by_hand else "timestamps" if parts.onsets else None
 
 
 def _given_rhos(request: Request, count: int) -> tuple[float | None, ...]:

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..checks import errors_at, number_or_percentage
+from ..checks import errors_at
 from .decompose import Request
 from .model import Plan
 from .onsets import Listed
@@ -151,33 +151,22 @@ def _item(row: object) -> Request | Plan:
     _require_clear_names(tuple(map(_field_name, row)))
     if "prompt" not in named:
         raise ValueError("there is no prompt.")
-    given: dict[str, Any] = {name: _share(name, named.get(name)) for name in ("gamma", "rho_early")}
+    given: dict[str, Any] = {name: named.get(name) for name in ("gamma", "rho_early")}
     given |= {name: _listed(named.get(name)) for name in ("rho_late", "onsets")}
     given |= {name: _length(named.get(name)) for name in _CLIP_FIELDS}
     return Request(named["prompt"], named.get("early"), named.get("event"), **given)
 
 
 def _listed(value: object) -> Listed:
-    """A cell that is just "0,5" holds one number."""
     if isinstance(value, list):
         return tuple(None if item is None else str(item) for item in value)
-    text = "" if value is None else str(value).strip()
-    return re.sub(r"^(\d+),(\d+ ?[%s]?)$", r"\1.\2", text) or None
+    return None if value is None else str(value).strip() or None
 
 
 def _length(value: object) -> float | None:
     """Columns named frames and fps often serve other programs. An onset that needs an unreadable one says so."""
     text = str(value).strip().replace(",", ".")
     return float(text) if re.fullmatch(r"\d{1,9}(?:\.\d+)?", text) and float(text) >= 2 else None
-
-
-def _share(name: str, value: object) -> float | None:
-    """A number from 0 to 1, where "0,5" and "50%" can mean only one thing."""
-    text = "" if value is None else str(value).strip()
-    try:
-        return number_or_percentage(text.replace(",", ".")) if text else None
-    except ValueError:
-        raise ValueError(f"{name} is {value!r}; give a number from 0 to 1, or leave it blank.") from None
 
 
 def _with_triples(entries: list[Entry], path: Path, triples: Path) -> list[Entry]:
@@ -193,9 +182,7 @@ def _with_triples(entries: list[Entry], path: Path, triples: Path) -> list[Entry
                 raise ValueError("give three numbers: gamma, rho_early and rho_late.")
             if isinstance(entry.item, Plan) or any(getattr(entry.item, name) is not None for name in Triple._fields):
                 raise ValueError(f"{entry.place} has numbers of its own; give them in one file only.")
-            numbers: dict[str, Any] = {
-                name: _share(name, cell) for name, cell in zip(Triple._fields, cells, strict=True)
-            }
+            numbers: dict[str, Any] = dict(zip(Triple._fields, cells, strict=True))
             joined.append(Entry(entry.place, replace(entry.item, **numbers)))
     return joined
 

@@ -1,7 +1,7 @@
 """The Plan: a prompt's clauses and numbers, and where each came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..checks import require_number, require_version
@@ -64,6 +64,8 @@ class Plan:
     events: tuple[Event, ...] = ()
     sources: Sources = Sources()
     llm: LLMRecord | None = None
+    frames: float | None = field(default=None, compare=False)
+    """The clip's length, if an onset was measured against it. It is not stored."""
 
     def __post_init__(self) -> None:
         require_text("prompt", self.prompt)
@@ -80,6 +82,14 @@ class Plan:
     def rho_late(self) -> float:
         """The weakest event's rho. With no event, nothing is weaker than the scene."""
         return min((event.rho for event in self.events), default=self.rho_early)
+
+    def require_frames(self, frames: int, rounding: int) -> None:
+        """`frames` is the real clip's length, which a model may have rounded by less than `rounding`."""
+        if self.frames and abs(self.frames - frames) >= rounding:
+            raise ValueError(
+                f"The onsets were measured against {self.frames:g} frames, but this clip has {frames}; "
+                f"set frames to {frames} in TPD Decompose."
+            )
 
     def describe(self) -> str:
         source = self.sources
@@ -105,7 +115,9 @@ class Plan:
         events, llm = [vars(event).copy() for event in self.events], self.llm and vars(self.llm).copy()
         return {
             "format_version": FORMAT_VERSION,
-            **vars(self),
+            "prompt": self.prompt,
+            "early": self.early,
+            "rho_early": self.rho_early,
             "events": events,
             "sources": vars(self.sources).copy(),
             "llm": llm,

@@ -18,6 +18,7 @@ _TIME = re.compile(
 )
 _SEPARATOR = re.compile(r"\s*[,;|，\n]\s*|(?<!frame)(?<!frames)\s+(?=[\d.]|f(?:rames? ?)?\d|auto)")
 _DECIMAL_COMMA = re.compile(r"(?<![\w.:/])\d+,\d+(?![\d.])")
+_ONE_NUMBER_WITH_COMMA = re.compile(r"\d+,\d+ ?[%s]?")
 _MOST_CHARACTERS = 50_000
 
 
@@ -42,11 +43,29 @@ def read_time(text: str) -> Time | None:
     return Time(amount, "frame") if is_frame else Time(amount / (100 if match["percent"] else 1), "share")
 
 
+def _with_decimal_point(text: str) -> str:
+    """Text that is just "0,5" holds one number."""
+    return text.replace(",", ".") if _ONE_NUMBER_WITH_COMMA.fullmatch(text.strip()) else text
+
+
+def read_share(name: str, value: str | float | None) -> float | None:
+    """A number from 0 to 1, typed as 0.4, 0,4, 40% or 2/5. Blank gives None, which means automatic."""
+    if isinstance(value, str):
+        time = read_time(_with_decimal_point(value))
+        if value.strip() and (not time or time.unit != "share"):
+            raise ValueError(f"{name} is {value!r}; give a number from 0 to 1, such as 0.4 or 40%, or leave it blank.")
+        value = time.amount if time else None
+    if value is not None:
+        require_number(name, value, high=1)
+    return value
+
+
 def items(name: str, listed: Listed) -> list[str | None]:
     """None stands for an item that is left automatic."""
     if isinstance(listed, str):
         if len(listed) > _MOST_CHARACTERS:
             raise ValueError(f"{name} has {len(listed):,} characters; give one short value for each event.")
+        listed = _with_decimal_point(listed)
         if unclear := _DECIMAL_COMMA.search(listed):
             raise ValueError(f"{name} has {unclear[0]!r}; write a decimal point, or a space after the comma.")
         text = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", listed)
@@ -71,14 +90,7 @@ def read_onsets(listed: Listed) -> tuple[Time | None, ...]:
 
 
 def read_rhos(listed: Listed) -> tuple[float | None, ...]:
-    def read(text: str) -> float:
-        time = read_time(text)
-        if not time or time.unit != "share" or time.amount > 1:
-            shown = text if isinstance(listed, str) else listed
-            raise ValueError(f"rho_late is {shown!r}; give a number from 0 to 1, or one for each event.")
-        return time.amount
-
-    return tuple(None if text is None else read(text) for text in items("rho_late", listed))
+    return tuple(read_share("rho_late", text) for text in items("rho_late", listed))
 
 
 @dataclass(frozen=True)
@@ -99,11 +111,12 @@ class ClipLength:
         return (self.frames - 1) / self.fps if self.frames and self.fps else None
 
     def share(self, time: Time, stamped_seconds: float | None = None) -> float:
-        """`stamped_seconds` is the length that the prompt's timestamps imply, for a clip whose own is not given."""
+        """`stamped_seconds` is where the prompt's timestamps end, for a clip whose own length is not given."""
         whole = {"share": 1, "frame": self.frames and self.frames - 1, "s": self.seconds or stamped_seconds}[time.unit]
         if not whole:
-            needed = "frames and fps" if time.unit == "s" else "frames"
-            raise ValueError(f"An onset at {time} needs the clip's length. Set {needed}, or give a share such as 40%.")
+            needed = " and ".join(["frames"] * (not self.frames) + ["fps"] * (time.unit == "s" and not self.fps))
+            fix = f"Set {needed}" if needed else "Make the clip longer than one frame"
+            raise ValueError(f"An onset at {time} needs the clip's length. {fix}, or give a share such as 40%.")
         if time.amount > whole:
             raise ValueError(f"An onset at {time} is past the clip's end, at {time._replace(amount=whole)}.")
         return time.amount / whole

@@ -4,8 +4,6 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..checks import number_or_percentage
-
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e-?\d+)?%?"
 _LONE_NUMBER = re.compile(rf"(?<![\w.]){_NUMBER}(?!\w|\.\d)")
 _LABELS = (r"gamma|γ", r"early|(?:rho|ρ)[_ ]?e\b", r"late|(?:rho|ρ)[_ ]?l\b")
@@ -30,7 +28,8 @@ class Clauses(NamedTuple):
 
 
 def _triple(numbers: list[str]) -> Triple:
-    return Triple(*(min(1.0, max(0.0, number_or_percentage(number))) for number in numbers))
+    values = (float(number.rstrip("%")) / (100 if number.endswith("%") else 1) for number in numbers)
+    return Triple(*(min(1.0, max(0.0, value)) for value in values))
 
 
 def read_triple(reply: str) -> Triple | None:

@@ -107,11 +107,7 @@ def _split_timed(prompt: str, stamps: list[re.Match[str]]) -> Split:
         if start < earlier or end < start:
             raise ValueError(f"The timestamp {stamp[0].strip()!r} goes back in time; put the times in order.")
     found = _split_from(prompt, stamps, [Time(start, "s") for start in starts])
-    if not found.onsets:
-        return found
-    # A last line with no end lasts as long as the others do on average.
-    later_lines = sum(start >= found.onsets[0].amount for start in starts)
-    return replace(found, seconds=max(ends) if max(ends) > starts[-1] else starts[-1] * (1 + 1 / later_lines))
+    return replace(found, seconds=max(ends)) if max(ends) > starts[-1] else found
 
 
 def _split_from(prompt: str, marks: list[re.Match[str]], starts: list[Time]) -> Split:

@@ -56,7 +56,7 @@ class Split:
     source: str = "rules"
     onsets: tuple[Time, ...] | None = None
     seconds: float | None = None
-    """How long the timestamps make the clip."""
+    """Where the last timestamp ends, if it says so."""
 
 
 @dataclass(slots=True)
