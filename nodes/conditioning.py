@@ -7,7 +7,7 @@ from comfy_api.latest import io
 
 from ..tpd_core import Plan, counterfactual_prompts
 from .adapter.counterfactual import Conditioning, Counterfactual
-from .sockets import CATEGORY, CounterfactualSocket, PlanSocket
+from .sockets import CATEGORY, CounterfactualSocket, PlanSocket, require_clip
 
 
 class TPDCounterfactualConditioning(io.ComfyNode):
@@ -39,14 +39,13 @@ class TPDCounterfactualConditioning(io.ComfyNode):
 
     @classmethod
     def execute(cls, clip: Any, plan: Plan, negative: str = "") -> io.NodeOutput:
-        if clip is None:
-            raise ValueError("clip is empty: that checkpoint has no text encoder. Connect a CLIP loader.")
+        require_clip(clip)
 
         @cache
         def encode(text: str) -> Conditioning:
             encoded: Conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(text))
             return encoded
 
-        prefixes = tuple(map(encode, counterfactual_prompts(plan)))
-        counterfactual = Counterfactual(plan, encode(plan.prompt), prefixes, empty=encode(""))
-        return io.NodeOutput(counterfactual.prompt, counterfactual, encode(negative))
+        for prefix in counterfactual_prompts(plan) if plan.events else ():
+            encode(prefix)  # now, while the text encoder is loaded
+        return io.NodeOutput(encode(plan.prompt), Counterfactual(plan, encode), encode(negative))

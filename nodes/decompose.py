@@ -6,11 +6,11 @@ from comfy_api.latest import io
 from ..tpd_core.checks import optional_number
 from ..tpd_core.endpoints import NO_LLM
 from .display import as_image_batch, preview
-from .llm import ask_again_next_time, endpoint_choices, fingerprint, model_input
+from .llm import LLMNode, ask_again_next_time, model_input, planner_input
 from .sockets import CATEGORY, PlanSocket, automatic_number
 
 
-class TPDDecompose(io.ComfyNode):
+class TPDDecompose(LLMNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -27,14 +27,7 @@ class TPDDecompose(io.ComfyNode):
                     placeholder="a calm bay where a storm rolls in, cinematic",
                     tooltip="The whole prompt. To choose the split yourself, in any language, put | before each event.",
                 ),
-                io.Combo.Input(
-                    "llm",
-                    [NO_LLM, *endpoint_choices()],
-                    default=NO_LLM,
-                    optional=True,
-                    tooltip="The endpoint that estimates the numbers, and splits what the rules cannot. "
-                    "none needs no key. Add your own in ~/.tpd/endpoints.ini.",
-                ),
+                planner_input(),
                 model_input(),
                 io.String.Input(
                     "early",
@@ -50,9 +43,7 @@ class TPDDecompose(io.ComfyNode):
                     advanced=True,
                     tooltip="What happens later; separate several with |. Blank is automatic.",
                 ),
-                automatic_number(
-                    "gamma", "Where in the clip the first event starts, 0 to 1. Blank is automatic.", False
-                ),
+                automatic_number("gamma", "Where in the clip the first event starts, 0 to 1. Blank is automatic."),
                 automatic_number("rho_early", "How strongly the model favours the scene, 0 to 1. Blank is automatic."),
                 automatic_number(
                     "rho_late",
@@ -70,7 +61,7 @@ class TPDDecompose(io.ComfyNode):
             ],
             hidden=[io.Hidden.unique_id],
             outputs=[
-                PlanSocket.Output("plan", tooltip="For TPD Counterfactual Conditioning."),
+                PlanSocket.Output("plan", tooltip="For TPD Counterfactual Conditioning, or for TPD."),
                 io.String.Output("prompt", tooltip="The prompt as it is encoded, without markers or timestamps."),
                 io.String.Output("early", tooltip="The scene alone."),
                 io.String.Output("event", tooltip="The events, one to a line. Empty if there are none."),
@@ -80,10 +71,6 @@ class TPDDecompose(io.ComfyNode):
                 io.Image.Output("timeline", tooltip="The picture on this node."),
             ],
         )
-
-    @classmethod
-    def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
-        return fingerprint(cls.hidden.unique_id, llm)
 
     @classmethod
     def execute(

@@ -7,7 +7,7 @@ from typing import Any
 import comfy.model_management
 import comfy.utils
 import folder_paths
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from ..tpd_core import Plan, Settings
 from .adapter.traces import TraceHandle
@@ -98,4 +98,6 @@ class TPDDiffusersSampler(io.ComfyNode):
 
         clip = generate(_pipeline(pipeline), plan, settings, sampling, on_step)
         handle = TraceHandle(plan, settings, clip.trace)
-        return io.NodeOutput(clip.frames, float(clip.fps), handle, ui=ui.PreviewText(clip.trace.outcome))
+        status = "off" if settings.why_off else "guided" if clip.trace.guided else "idle"
+        shown = {"status": status, "text": clip.trace.outcome}
+        return io.NodeOutput(clip.frames, float(clip.fps), handle, ui={"text": [shown["text"]], "tpd": [shown]})

@@ -11,7 +11,7 @@ from ..tpd_core.evaluation.frames import Frames
 from ..tpd_core.evaluation.metrics import MAX_SAMPLES, Metrics
 from ..tpd_core.evaluation.scores import Scores
 from .display import as_image_batch, preview
-from .llm import ask_again_next_time, endpoint_choices, fingerprint, model_input
+from .llm import LLMNode, ask_again_next_time, endpoint_input, model_input
 from .scoring_models import on_device
 from .sockets import CATEGORY, PlanSocket, ScoresSocket
 
@@ -100,21 +100,11 @@ class TPDEvaluateBLIP(io.ComfyNode):
         return io.NodeOutput(scores, ui=shown(scores))
 
 
-class TPDEvaluateJudge(io.ComfyNode):
+class TPDEvaluateJudge(LLMNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        endpoint = io.Combo.Input(
-            "llm",
-            endpoint_choices(),
-            default=Metrics.judge,
-            tooltip="The endpoint of a vision model, which is sent the sampled frames. Add your own in "
-            "~/.tpd/endpoints.ini.",
-        )
+        endpoint = endpoint_input("The endpoint of a vision model, which is sent the sampled frames.", Metrics.judge)
         return _schema("Judge", "TCS, TVR and EPS, from a vision model such as GPT-4o.", [endpoint, model_input()])
-
-    @classmethod
-    def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
-        return fingerprint(cls.hidden.unique_id, llm)
 
     @classmethod
     def execute(cls, llm: str, llm_model: str = "", **inputs: Any) -> io.NodeOutput:

@@ -6,6 +6,7 @@ from .conditioning import TPDCounterfactualConditioning
 from .decompose import TPDDecompose
 from .diffusers_sampler import TPDDiffusersSampler
 from .evaluation import TPDEvaluateBLIP, TPDEvaluateCLIP, TPDEvaluateJudge
+from .guidance import TPDGuidance
 from .miniature import TPDLoadMiniature
 from .pictures import TPDCompare, TPDTrace
 from .sampling import TPDApply, TPDGuider
@@ -17,6 +18,7 @@ from .suite import TPDPromptSuite
 class TPDExtension(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
+            TPDGuidance,
             TPDDecompose,
             TPDCounterfactualConditioning,
             TPDGuider,

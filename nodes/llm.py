@@ -10,12 +10,53 @@ from ..tpd_core.endpoints import BUILT_IN, NO_LLM, endpoint_names, load_endpoint
 _unreadable_runs: Counter[str] = Counter()
 
 
-def endpoint_choices() -> list[str]:
+class LLMNode(io.ComfyNode):
+    """A node with an `llm` input. Its schema must ask for `unique_id`."""
+
+    @classmethod
+    def validate_inputs(cls, llm: str | None = None) -> bool | str:
+        """The host's own check would say only that the name is not in the list, even if the file has a slip."""
+        try:
+            _model_of(llm)
+        except (ValueError, OSError) as error:
+            return str(error)
+        return True
+
+    @classmethod
+    def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
+        """Keeps ComfyUI's cache from holding on to an unreadable reply, or to that of an endpoint's former model."""
+        return f"{_model_of(llm)} {_unreadable_runs[cls.hidden.unique_id]}"
+
+
+def _model_of(llm: str | None) -> str:
+    return "" if llm is None or llm == NO_LLM else load_endpoint(llm).model
+
+
+def ask_again_next_time(node_id: str) -> None:
+    _unreadable_runs[node_id] += 1
+
+
+def endpoint_input(tooltip: str, default: str = NO_LLM, advanced: bool = False) -> io.Input:
+    """It is optional if its default is no LLM."""
     try:
-        return endpoint_names()
+        names, problem = endpoint_names(), {}
     except (ValueError, OSError) as error:  # a slip in that file must not unload the pack
         getLogger("tpd").error("TPD cannot list your LLM endpoints. %s", error)
-        return [BUILT_IN]
+        names, problem = [BUILT_IN], {"endpoints_error": str(error)}  # for the editor to show
+    return io.Combo.Input(
+        "llm",
+        [NO_LLM, *names] if default == NO_LLM else names,
+        default=default,
+        optional=default == NO_LLM,
+        advanced=advanced,
+        tooltip=f"{tooltip} Add your own in ~/.tpd/endpoints.ini.",
+        extra_dict=problem,
+    )
+
+
+def planner_input(advanced: bool = False) -> io.Input:
+    tooltip = "The endpoint that estimates the numbers, and splits what the rules cannot. none needs no key."
+    return endpoint_input(tooltip, advanced=advanced)
 
 
 def model_input() -> io.Input:
@@ -26,13 +67,3 @@ def model_input() -> io.Input:
         advanced=True,
         tooltip="The model to ask. Blank takes the endpoint's own, which is gpt-4o for openai.",
     )
-
-
-def fingerprint(node_id: str, llm: str | None) -> str:
-    """Keeps ComfyUI's own cache from holding on to an unreadable reply, or to that of an endpoint's former model."""
-    model = load_endpoint(llm).model if llm and llm != NO_LLM else ""
-    return f"{model} {_unreadable_runs[node_id]}"
-
-
-def ask_again_next_time(node_id: str) -> None:
-    _unreadable_runs[node_id] += 1

@@ -6,22 +6,62 @@ from typing import Any
 import comfy.latent_formats
 import comfy.sd
 import torch
+from comfy.patcher_extension import WrappersMP
+from comfy.supported_models_base import ClipTarget
 from comfy_api.latest import io
 
-from ..tpd_core.miniature import codec, vocabulary, weights
+from ..tpd_core.miniature import codec, vocabulary, weights, world
 from .sockets import CATEGORY
 
+FRAMES = (world.KEY_FRAMES - 1) * codec.FRAME_STRIDE + 1
+LATENT_SHAPE = (codec.CHANNELS, world.KEY_FRAMES, world.SIZE // codec.CELL, world.SIZE // codec.CELL)
+REFUSAL = "miniature_refusal"
 
-class MiniatureCLIP:
-    """What text-encoding nodes call on a CLIP."""
 
-    def tokenize(self, text: str, **_: object) -> str:
-        return text
+class MiniatureTokenizer:
+    def __init__(self, **_: object) -> None:
+        pass
 
-    def encode_from_tokens_scheduled(
-        self, tokens: str, add_dict: dict[str, Any] | None = None, **_: object
-    ) -> list[Any]:
-        return [[vocabulary.encode_prompts([tokens]), {"pooled_output": None, **(add_dict or {})}]]
+    def tokenize_with_weights(self, text: str, *_: object, **__: object) -> dict[str, str]:
+        return {"miniature": text}
+
+
+class MiniatureTextEncoder(torch.nn.Module):
+    """It has no weights. Text that it does not know is encoded as the empty prompt, as a negative such as "blurry"
+    should be. Only the sampler can tell that it was a positive, and refuse it."""
+
+    dtypes = ()
+
+    def __init__(self, **_: object) -> None:
+        super().__init__()
+
+    def encode_token_weights(self, tokens: dict[str, str]) -> tuple[torch.Tensor, None, dict[str, str | None]]:
+        try:
+            caption, refusal = vocabulary.read_caption(tokens["miniature"]), None
+        except ValueError as error:
+            caption, refusal = vocabulary.Caption(), str(error)
+        return vocabulary.encode_caption(caption)[None], None, {REFUSAL: refusal}
+
+    def set_clip_options(self, *_: object) -> None:
+        pass
+
+    reset_clip_options = set_clip_options
+
+
+def _require_what_it_knows(
+    executor: Any, guider: Any, sigmas: Any, options: Any, callback: Any, noise: Any, *args: Any
+) -> Any:
+    """A SAMPLER_SAMPLE wrapper. Anything else would come out as stripes, or as another scene."""
+    if noise.shape[1:] != LATENT_SHAPE:
+        raise ValueError(
+            f"The miniature makes only {world.SIZE} x {world.SIZE} clips of {FRAMES} frames; connect the latent "
+            "output of TPD Load Miniature to the sampler."
+        )
+    for name, conds in guider.conds.items():
+        for entry in conds if name != "negative" else ():
+            if entry.get(REFUSAL):
+                raise ValueError(entry[REFUSAL])
+    return executor(guider, sigmas, options, callback, noise, *args)
 
 
 class MiniatureVAE:
@@ -57,12 +97,13 @@ class TPDLoadMiniature(io.ComfyNode):
             node_id="TPDLoadMiniature",
             display_name="TPD Load Miniature",
             category=CATEGORY,
-            description="A tiny bundled Wan model for trying TPD on a CPU. Use a 64 x 64 latent of length 29. "
+            description="A tiny bundled Wan model for trying TPD on a CPU. "
             f"Scenes: {'; '.join(vocabulary.SCENES)}. Events: {'; '.join(vocabulary.EVENTS)}.",
             outputs=[
                 io.Model.Output("model", tooltip="Trained on 64 x 64 clips of 29 frames."),
                 io.Clip.Output("clip", tooltip="Knows only the miniature's scenes and events."),
                 io.Vae.Output("vae", tooltip="For the miniature's latents only."),
+                io.Latent.Output("latent", tooltip="An empty latent of the one size that the miniature knows."),
             ],
         )
 
@@ -77,4 +118,7 @@ class TPDLoadMiniature(io.ComfyNode):
             metadata={"config": json.dumps({"transformer": sizes})},
         )
         model.model.model_sampling.set_parameters(shift=weights.SHIFT)
-        return io.NodeOutput(model, MiniatureCLIP(), MiniatureVAE(linear_codec))
+        model.add_wrapper_with_key(WrappersMP.SAMPLER_SAMPLE, "tpd_miniature", _require_what_it_knows)
+        latent = {"samples": torch.zeros(1, *LATENT_SHAPE)}
+        clip = comfy.sd.CLIP(ClipTarget(MiniatureTokenizer, MiniatureTextEncoder), disable_dynamic=True)
+        return io.NodeOutput(model, clip, MiniatureVAE(linear_codec), latent)

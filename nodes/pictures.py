@@ -23,7 +23,9 @@ class TPDTrace(io.ComfyNode):
             description="Shows how hard TPD pushed each frame at each step, or why it did nothing.",
             is_output_node=True,
             inputs=[
-                TraceSocket.Input("trace", tooltip="From TPD Apply, TPD Guider or TPD Diffusers Sampler."),
+                TraceSocket.Input(
+                    "trace", optional=True, tooltip="From TPD, TPD Apply, TPD Guider or TPD Diffusers Sampler."
+                ),
                 io.Latent.Input(
                     "latent",
                     optional=True,
@@ -34,11 +36,11 @@ class TPDTrace(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, trace: TraceHandle, latent: dict[str, Any] | None = None) -> io.NodeOutput:
+    def execute(cls, trace: TraceHandle | None = None, latent: dict[str, Any] | None = None) -> io.NodeOutput:
         from ..tpd_core.pictures.trace import describe_trace, draw_trace
 
-        found = find(trace, latent)
-        pictures = as_image_batch(draw_trace(found, trace.plan))
+        found, plan = find(trace, latent)
+        pictures = as_image_batch(draw_trace(found, plan))
         return io.NodeOutput(pictures, ui={**preview(cls, pictures), "text": [describe_trace(found)]})
 
 

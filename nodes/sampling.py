@@ -3,13 +3,14 @@
 from typing import Any
 
 import comfy.samplers
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
-from ..tpd_core import Plan, Settings
+from ..tpd_core import Settings
 from ..tpd_core.checks import require_number
-from .adapter import patch_model
 from .adapter.counterfactual import Conditioning, Counterfactual
+from .adapter.model import patch_model
 from .adapter.traces import TraceHandle
+from .reports import current_report
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, CounterfactualSocket, trace_output
 
@@ -18,11 +19,20 @@ def _counterfactual_input() -> io.Input:
     return CounterfactualSocket.Input("counterfactual", tooltip="From TPD Counterfactual Conditioning.")
 
 
-def _outputs(patched: Any, plan: Plan, settings: Settings) -> io.NodeOutput:
-    return io.NodeOutput(patched, TraceHandle(plan, settings), ui=ui.PreviewText(settings.describe(plan)))
+def _patched(model: Any, counterfactual: Counterfactual, settings: Settings) -> tuple[Any, TraceHandle, dict[str, Any]]:
+    """The model with TPD, its trace, and what the node shows."""
+    plan, report = counterfactual.plan, current_report()
+    return patch_model(model, counterfactual, settings, report), TraceHandle(plan, settings), report.ui(settings, plan)
 
 
-class TPDApply(io.ComfyNode):
+class _ReportingNode(io.ComfyNode):
+    @classmethod
+    def fingerprint_inputs(cls, **_: object) -> str:
+        current_report()
+        return ""
+
+
+class TPDApply(_ReportingNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -31,6 +41,7 @@ class TPDApply(io.ComfyNode):
             category=CATEGORY,
             description="Adds TPD to a model, for KSampler or any guider.",
             has_intermediate_output=True,
+            hidden=[io.Hidden.unique_id],
             inputs=[io.Model.Input("model", tooltip="The video model."), _counterfactual_input(), *control_inputs()],
             outputs=[
                 io.Model.Output("model", tooltip="Sample it with the positive of the same conditioning node."),
@@ -47,11 +58,11 @@ class TPDApply(io.ComfyNode):
         schedule: str,
         settings: Settings | None = None,
     ) -> io.NodeOutput:
-        settings = with_controls(settings, strength, schedule)
-        return _outputs(patch_model(model, counterfactual, settings), counterfactual.plan, settings)
+        patched, trace, shown = _patched(model, counterfactual, with_controls(settings, strength, schedule))
+        return io.NodeOutput(patched, trace, ui=shown)
 
 
-class TPDGuider(io.ComfyNode):
+class TPDGuider(_ReportingNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -60,6 +71,7 @@ class TPDGuider(io.ComfyNode):
             category=CATEGORY,
             description="CFG Guider with TPD, for SamplerCustomAdvanced.",
             has_intermediate_output=True,
+            hidden=[io.Hidden.unique_id],
             inputs=[
                 io.Model.Input("model", tooltip="The video model."),
                 io.Conditioning.Input("positive", tooltip="The positive of TPD Counterfactual Conditioning."),
@@ -92,8 +104,8 @@ class TPDGuider(io.ComfyNode):
         settings: Settings | None = None,
     ) -> io.NodeOutput:
         require_number("cfg", cfg)
-        settings = with_controls(settings, strength, schedule)
-        guider = comfy.samplers.CFGGuider(patch_model(model, counterfactual, settings))
+        patched, trace, shown = _patched(model, counterfactual, with_controls(settings, strength, schedule))
+        guider = comfy.samplers.CFGGuider(patched)
         guider.set_conds(positive, negative)
         guider.set_cfg(cfg)
-        return _outputs(guider, counterfactual.plan, settings)
+        return io.NodeOutput(guider, trace, ui=shown)

@@ -1,5 +1,8 @@
 """The trace, and what the pictures show."""
 
+from dataclasses import replace
+from itertools import combinations
+
 import clips
 import numpy as np
 import pytest
@@ -7,9 +10,12 @@ import torch
 from PIL import ImageColor
 
 from tpd_core import GuidanceRun, Settings, Trace, decompose
+from tpd_core.evaluation.frames import Frames
+from tpd_core.evaluation.scores import Scores
 from tpd_core.pictures import trace as heat_map
-from tpd_core.pictures.canvas import event_colour
+from tpd_core.pictures.canvas import Canvas, event_colour
 from tpd_core.pictures.compare import film_strip, side_by_side
+from tpd_core.pictures.similarity import draw_similarity
 
 PLAN = decompose("a calm bay where a storm rolls in")
 
@@ -44,11 +50,27 @@ def test_clips_start_and_end_together_and_keep_their_shape():
     assert (video[24, :, 460] == 255).all(1)[40:].sum() == 151
 
 
-@pytest.mark.parametrize(("gamma", "frames_before"), [(0, 0), (0.3, 3), (0.5, 4), (1, 7)])
+@pytest.mark.parametrize(("gamma", "frames_before"), [(0, 0), (0.3, 3), (0.5, 4), (20 / 28, 5), (0.71, 5), (1, 7)])
 def test_the_strip_marks_the_transition_between_frames(gamma, frames_before):
     strip = np.asarray(film_strip([clips.numbered()] * 2, plan=decompose(PLAN.prompt, gamma=gamma)))
     (mark, *_) = np.flatnonzero((strip == ImageColor.getrgb(event_colour(0))).all(2).sum(0) > 150)
     assert round(mark / strip.shape[1] * 8) == frames_before
+
+
+def test_close_onsets_keep_their_own_marks_and_labels(monkeypatch):
+    plan, boxes = decompose("a bay | a storm | hail", onsets="0.48, 0.52"), []
+    strip = np.asarray(film_strip([clips.numbered()] * 2, plan=plan))
+    assert all((strip == ImageColor.getrgb(event_colour(n))).all(2).sum(0).max() > 100 for n in (0, 1))
+
+    def note(canvas, place, text, colour, font, anchor):
+        boxes.append(canvas.textbbox(place, text, font, anchor))
+
+    monkeypatch.setattr(Canvas, "text", note)
+    frames, curve = Frames.sample(clips.numbered(), 8), list(range(8))
+    details = {"clip": {"similarity": {"scene": curve, "events": [curve, curve]}}}
+    draw_similarity(replace(Scores.begin(frames, plan), details=details), frames)
+    apart = (a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1] for a, b in combinations(boxes, 2))
+    assert len(boxes) > 10 and all(apart)
 
 
 def test_more_labels_than_clips_are_refused():

@@ -1,6 +1,7 @@
 """The counterfactual socket's value, and the extra conds that are made from it."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,56 +19,71 @@ Conds = list[dict[str, Any]]
 @dataclass(frozen=True)
 class Counterfactual:
     plan: Plan
-    prompt: Conditioning
-    prefixes: tuple[Conditioning, ...]
-    """The scene, then the scene with one more event at a time."""
-    empty: Conditioning
+    encode: Callable[[str], Conditioning]
+    """Encodes other text just as the prompt was encoded. It keeps its results, so a text costs once."""
 
-    def swap_prompt(self, positive: Conds, replacement: Conditioning) -> Conds:
-        """The sampler's positive with other text in place of the plan's prompt.
+    @property
+    def prompt(self) -> Conditioning:
+        return self.encode(self.plan.prompt)
 
-        Images, controls, masks, hooks and other prompts all stay, so that a difference between
-        the two predictions is due to that text alone.
-        """
-        swapped = [self._swap_entry(entry, replacement) for entry in positive]
-        if not any(swapped):
+    def swap_prompt(self, positive: Conds, text: str) -> Conds:
+        """The sampler's positive with `text` in place of the plan's prompt."""
+        if not holds_text(positive, self.prompt):
             raise ValueError(
-                f"The sampler's positive does not hold the plan's prompt ({self.plan.prompt!r}), so TPD would push "
-                "the wrong difference. Connect the positive of TPD Counterfactual Conditioning, and do not pass it "
-                "through a node that blends or rescales the encoded text."
+                "The sampler's positive does not hold the plan's prompt, so TPD would push the wrong difference; "
+                "connect that prompt's conditioning, with no node between that blends or rescales the encoded text."
             )
-        return [{**(new or old), "uuid": uuid.uuid4()} for old, new in zip(positive, swapped, strict=True)]
+        return swap_text(positive, self.prompt, self.encode(text))
 
     def is_placeholder_negative(self, negative: Conds, positive: Conds) -> bool:
         """Whether a negative only fills its socket, as it may at cfg 1: zeroed, or without the positive's image."""
         missing = positive[0].keys() - self.prompt[0][1].keys() - {key for entry in negative for key in entry}
         return bool(missing) or not any(entry["cross_attn"].any() for entry in negative if "cross_attn" in entry)
 
-    def equals_prompt(self, other: Conditioning) -> bool:
+    def equals_prompt(self, text: str) -> bool:
         """As when the words in which the two differ lie past the encoder's token limit."""
-        return all(is_same_text(left[0], right[0]) for left, right in zip(self.prompt, other, strict=True))
+        pairs = zip(self.prompt, self.encode(text), strict=True)
+        return all(is_same_text(left[0], right[0]) for left, right in pairs)
 
-    def _swap_entry(self, entry: dict[str, Any], replacement: Conditioning) -> dict[str, Any] | None:
-        text = entry.get("cross_attn")
-        # A scheduled CLIP gives one encoding for each stretch of steps.
-        for (prompt, prompt_options), (other, other_options) in zip(self.prompt, replacement, strict=True):
-            if text is None or entry.get("clip_start_percent") != prompt_options.get("clip_start_percent"):
-                continue
-            # Conditioning (Concat) puts further text before or after the prompt.
-            for start in {0, max(0, text.shape[1] - prompt.shape[1])}:
-                end = start + prompt.shape[1]
-                if is_same_text(text[:, start:end], prompt):
-                    inherited = {k: v for k, v in entry.items() if k not in prompt_options or k == "hooks"}
-                    own = {k: v for k, v in other_options.items() if k != "hooks"}
-                    return (
-                        inherited | own | {"cross_attn": torch.cat([text[:, :start], other.to(text), text[:, end:]], 1)}
-                    )
+
+def holds_text(conds: Conds, encoded: Conditioning) -> bool:
+    return any(_find_text(entry, *part) is not None for entry in conds for part in encoded)
+
+
+def swap_text(conds: Conds, old: Conditioning, new: Conditioning) -> Conds:
+    """Images, controls, masks, hooks and other prompts all stay, so that a prediction changes by that text alone."""
+    return [{**_swap_entry(entry, old, new), "uuid": uuid.uuid4()} for entry in conds]
+
+
+def _swap_entry(entry: dict[str, Any], old: Conditioning, new: Conditioning) -> dict[str, Any]:
+    for (old_text, old_options), (new_text, new_options) in zip(old, new, strict=True):
+        if (span := _find_text(entry, old_text, old_options)) is not None:
+            inherited = {key: value for key, value in entry.items() if key not in old_options or key == "hooks"}
+            own = {key: value for key, value in new_options.items() if key != "hooks"}
+            text = entry["cross_attn"]
+            swapped = torch.cat([text[:, : span.start], new_text.to(text), text[:, span.stop :]], 1)
+            return inherited | own | {"cross_attn": swapped}
+    return entry
+
+
+def _find_text(entry: dict[str, Any], wanted: torch.Tensor, options: dict[str, Any]) -> slice | None:
+    text = entry.get("cross_attn")
+    # A scheduled CLIP gives one encoding for each stretch of steps.
+    if text is None or entry.get("clip_start_percent") != options.get("clip_start_percent"):
         return None
+    # Conditioning (Concat) puts further text before or after the prompt.
+    spans = (slice(start, start + wanted.shape[1]) for start in (0, max(0, text.shape[1] - wanted.shape[1])))
+    return next((span for span in spans if is_same_text(text[:, span], wanted)), None)
 
 
 def has_own_text(negative: Conds, positive: Conds) -> bool:
     texts = [entry["cross_attn"] for entry in negative if "cross_attn" in entry]
     return any(not any(is_same_text(text, entry.get("cross_attn")) for entry in positive) for text in texts)
+
+
+def has_range(conds: Conds) -> bool:
+    """Whether a cond, before the host has processed it, is limited to some of the steps."""
+    return any(key.endswith(("start_percent", "end_percent")) for entry in conds for key in entry)
 
 
 def is_active(conds: Conds, sigma: float) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from logging import getLogger
 from typing import Any
 
 import comfy.samplers
@@ -10,53 +9,21 @@ import torch
 from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
-from ...tpd_core import Settings
+from ...tpd_core import Settings, counterfactual_prompts
 from ...tpd_core.guidance.paper_rule import implied_cfg
 from ...tpd_core.guidance.run import GuidanceRun, Predictions, event_directions
 from ...tpd_core.guidance.schedule import StepSchedule
 from .caches import CacheGate
-from .counterfactual import Counterfactual, has_own_text, is_active
+from .counterfactual import Conds, Counterfactual, has_own_text, has_range, is_active
 from .guiders import cfg_suspended, has_cfg
 from .layout import Layout
-from .stage import flow_level, place_stage
-from .traces import TraceHandle, remember, require_first_clip
+from .stage import flow_level
 
 KEY = "tpd"
 EMPTY = "tpd_empty"
 Options = dict[str, Any]
 Host = Callable[[Options], Tensor]
 """The guider's own prediction for the present call, under these options."""
-
-
-def sample_with_tpd(
-    counterfactual: Counterfactual,
-    settings: Settings,
-    executor: Any,
-    noise: Tensor,
-    latent: Tensor,
-    sampler: Any,
-    sigmas: Tensor,
-    denoise_mask: Tensor | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    """The OUTER_SAMPLE wrapper. Here the guider's conds and options are copies that last for this run only."""
-    if len(sigmas) < 2:
-        return executor(noise, latent, sampler, sigmas, denoise_mask, *args, **kwargs)
-    guider, handle = executor.class_obj, TraceHandle(counterfactual.plan, settings)
-    layout = Layout(kwargs.get("latent_shapes") or [noise.shape], noise, type(guider.model_patcher.model).__name__)
-    given = layout.video(latent.contiguous())
-    picture = given if denoise_mask is None else given * (layout.video(denoise_mask.contiguous()) == 1).to(given.device)
-    schedule = place_stage(guider.model_patcher.get_model_object("model_sampling"), sigmas.tolist(), noise, picture)
-    from_noise = schedule.start == 0 and not schedule.continues
-    if from_noise:
-        require_first_clip(handle)
-    guidance = SamplerRun(guider, counterfactual, settings, layout, schedule).guidance
-    output = executor(noise, latent, sampler, sigmas, denoise_mask, *args, **kwargs)
-    guidance.trace.outcome = guidance.describe()
-    getLogger("tpd").info(guidance.trace.outcome)
-    remember(handle, given, layout.video(output.contiguous()), guidance.trace, from_noise)
-    return output
 
 
 @dataclass
@@ -75,24 +42,22 @@ class SamplerRun:
         self, guider: Any, counterfactual: Counterfactual, settings: Settings, layout: Layout, schedule: StepSchedule
     ) -> None:
         if "positive" not in guider.conds:
-            raise ValueError(f"{type(guider).__name__} has no positive conditioning for TPD to follow. Use TPD Guider.")
+            raise ValueError(f"{type(guider).__name__} has no positive conditioning for TPD to follow; use TPD Guider.")
         self._guider, self._layout, self._needs_reference = guider, layout, settings.is_from_paper
         self._sampling = guider.model_patcher.get_model_object("model_sampling")
         positive, negative = guider.conds["positive"], guider.conds.get("negative") or []
         self._has_negative = has_own_text(negative, positive)
         self._negative_is_placeholder = counterfactual.is_placeholder_negative(negative, positive)
-        leading, trailing = layout.reference_frames(positive, guider.model_patcher.model)
+        leading, trailing = layout.reference_frames(positive)
         self.guidance = GuidanceRun(counterfactual.plan, settings, schedule, leading=leading, trailing=trailing)
         self.guidance.fit(layout.shape, has_cfg(guider))
         self._cfg: float | Tensor = 1.0
         self._kept: tuple[Tensor, Tensor] | None = None
 
-        # A prefix that is encoded like the prompt takes the prompt's prediction: a pass would only add rounding.
-        prefixes = {f"tpd_prefix_{n}": text for n, text in enumerate(counterfactual.prefixes[: settings.most_events])}
-        self._prefixes = [None if counterfactual.equals_prompt(text) else name for name, text in prefixes.items()]
+        self._prefixes: list[str | None] = []
         if self.guidance.corrects(0):
-            for name, text in (prefixes | ({EMPTY: counterfactual.empty} if self._needs_reference else {})).items():
-                guider.conds[name] = counterfactual.swap_prompt(positive, text)
+            counterfactual.plan.require_frames(layout.clip_length(positive, settings).frames, layout.frame_stride)
+            self._add_conds(counterfactual, settings, positive, negative)
 
         wrappers = guider.model_options["transformer_options"]["wrappers"]
         self._cache_gate = CacheGate(wrappers)
@@ -100,6 +65,17 @@ class SamplerRun:
         wrappers.setdefault(WrappersMP.SAMPLER_SAMPLE, {})[KEY] = [self._note_mask]
         # Outermost, so that LazyCache can neither skip nor store a correction, whatever the nodes' order.
         wrappers[WrappersMP.PREDICT_NOISE] = {KEY: [self._predict], **wrappers.get(WrappersMP.PREDICT_NOISE, {})}
+
+    def _add_conds(self, counterfactual: Counterfactual, settings: Settings, positive: Conds, negative: Conds) -> None:
+        conds = self._guider.conds
+        for number, text in enumerate(counterfactual_prompts(counterfactual.plan, settings)):
+            name = f"tpd_prefix_{number}"
+            conds[name] = counterfactual.swap_prompt(positive, text)
+            # A prefix that is encoded like the prompt takes the prompt's prediction: a pass would only add rounding.
+            self._prefixes.append(None if counterfactual.equals_prompt(text) else name)
+        may_lack_negative = not self._has_negative or self._negative_is_placeholder or has_range(negative)
+        if self._needs_reference and may_lack_negative:
+            conds[EMPTY] = counterfactual.swap_prompt(positive, "")
 
     def _count_passes(self, executor: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
         self.guidance.trace.passes += len(x) // self._layout.shape[0]

@@ -25,13 +25,15 @@ _STRIDE = 2_147_483_647  # a prime, so that the samples fall on no row or frame 
 class TraceHandle:
     """The trace socket's value. A node that does its own sampling puts the trace in."""
 
-    plan: Plan
+    plan: Plan | None
+    """None from the TPD node, whose plan is made at the sampler."""
     settings: Settings
     trace: Trace | None = None
 
 
 class _Run(NamedTuple):
     handle: TraceHandle
+    plan: Plan
     shape: torch.Size
     signature: Tensor
     trace: Trace
@@ -42,44 +44,51 @@ class _Run(NamedTuple):
 _runs: deque[_Run] = deque(maxlen=REMEMBERED_RUNS)
 
 
-def require_first_clip(handle: TraceHandle) -> None:
+def require_first_clip(handle: TraceHandle, plan: Plan) -> None:
     """Call before a run from noise. A tile of a longer clip looks like a whole clip, until its node starts another."""
     node = get_executing_context()
-    if node and any((run.sampler_node, run.handle) == (node, handle) for run in _runs):
+    if node and any((run.sampler_node, run.handle, run.plan) == (node, handle, plan) for run in _runs):
         raise ValueError(
             "This sampler starts from noise more than once, as for the tiles of a long clip, so TPD would push the "
-            "event into each part. Use context windows for a long clip, and a sampler node for each separate clip."
+            "event into each part; use context windows for a long clip, and a sampler node for each separate clip."
         )
 
 
-def remember(handle: TraceHandle, given: Tensor, made: Tensor, trace: Trace, from_noise: bool) -> None:
+def remember(handle: TraceHandle, plan: Plan, given: Tensor, made: Tensor, trace: Trace, from_noise: bool) -> None:
     """`given` and `made` are the video latents before and after the run. A later stage takes on the earlier's trace."""
     trace.steps = {progress: None if push is None else push.cpu() for progress, push in trace.steps.items()}
-    if not from_noise and (earlier := _trace_of(handle, given)):
-        trace = earlier.followed_by(trace)
-    _runs.appendleft(_Run(handle, made.shape, _signature(made), trace, get_executing_context() if from_noise else None))
+    if not from_noise and (earlier := _run_that_made(handle, given)):
+        trace = earlier.trace.followed_by(trace)
+    node = get_executing_context() if from_noise else None
+    _runs.appendleft(_Run(handle, plan, made.shape, _signature(made), trace, node))
 
 
-def find(handle: TraceHandle, latent: dict[str, Any] | None) -> Trace:
+def find(handle: TraceHandle | None, latent: dict[str, Any] | None) -> tuple[Trace, Plan | None]:
+    if handle is None:
+        return Trace(outcome="No trace comes in: its TPD node is bypassed, or not connected."), None
+    plan, settings = handle.plan, handle.settings
     if handle.trace:
-        return handle.trace
-    if handle.settings.why_idle(handle.plan):
-        return Trace(outcome=handle.settings.describe(handle.plan))
+        return handle.trace, plan
+    if settings.why_idle(plan):
+        return Trace(outcome=settings.describe(plan)), plan
     if latent is None:
-        raise ValueError("latent is not connected. Connect the output of the sampler that uses this TPD node.")
+        raise ValueError("latent is not connected; connect the output of the sampler that uses this TPD node.")
     samples = latent["samples"]
     video = max(samples.unbind(), key=lambda stream: stream.ndim) if samples.is_nested else samples
-    return _trace_of(handle, video) or Trace(
-        outcome="This TPD node did not make this latent, or not its last stage. Check that each of the sampler's "
-        "models has TPD, and that latent comes straight from that sampler."
+    if run := _run_that_made(handle, video):
+        return run.trace, run.plan
+    outcome = (
+        "This TPD node did not make this latent, or not its last stage. Check that each stage of the sampler "
+        "has TPD, and that latent comes straight from that sampler."
     )
+    return Trace(outcome=outcome), plan
 
 
-def _trace_of(handle: TraceHandle, video: Tensor) -> Trace | None:
+def _run_that_made(handle: TraceHandle, video: Tensor) -> _Run | None:
     signature = _signature(video)
     runs = [run for run in _runs if (run.handle, run.shape) == (handle, video.shape)]
     nearest = min(runs, key=lambda run: float((run.signature - signature).norm()), default=None)
-    return nearest.trace if nearest and (nearest.signature - signature).norm() <= ROUNDING * signature.norm() else None
+    return nearest if nearest and (nearest.signature - signature).norm() <= ROUNDING * signature.norm() else None
 
 
 def _signature(video: Tensor) -> Tensor:

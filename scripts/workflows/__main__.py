@@ -21,6 +21,8 @@ def main() -> None:
     start = import_module("comfy_server").ComfyServer
     with tempfile.TemporaryDirectory() as base, start(install, Path(base), TPD_HOME=base) as server:
         info = server.ask("/object_info")
+    for former in (*FOLDER.glob("**/*.json"), *FOLDER.glob("*.jpg")):
+        former.unlink()
     for graph in all_workflows():
         (FOLDER / "api" / f"{graph.name}.json").write_text(api_form(graph, info), encoding="utf-8")
         (FOLDER / f"{graph.name}.json").write_text(template_form(graph, info), encoding="utf-8")

@@ -14,8 +14,12 @@ def _top_level(repository: str, directory: str, name: str) -> ModelFile:
     return ModelFile(directory, f"{HUB}/{repository}/resolve/main/{name}.safetensors")
 
 
-def wan22_model(task: str, noise: str) -> ModelFile:
-    return _repackaged("Wan_2.2_ComfyUI_Repackaged", "diffusion_models", f"wan2.2_{task}_{noise}_noise_14B_fp8_scaled")
+def _h3(directory: str, name: str) -> ModelFile:
+    return ModelFile(directory, f"{HUB}/Comfy-Org/MiniMax-H3/resolve/main/{directory}/{name}.safetensors")
+
+
+def wan22_model(noise: str) -> ModelFile:
+    return _repackaged("Wan_2.2_ComfyUI_Repackaged", "diffusion_models", f"wan2.2_i2v_{noise}_noise_14B_fp8_scaled")
 
 
 def wan22_four_step_lora(noise: str) -> ModelFile:
@@ -35,7 +39,12 @@ WAN21 = _repackaged("Wan_2.1_ComfyUI_repackaged", "diffusion_models", "wan2.1_t2
 WAN_TEXT = _repackaged("Wan_2.1_ComfyUI_repackaged", "text_encoders", "umt5_xxl_fp8_e4m3fn_scaled")
 WAN_VAE = _repackaged("Wan_2.1_ComfyUI_repackaged", "vae", "wan_2.1_vae")
 
-LTX2 = _top_level("Lightricks/LTX-2", "checkpoints", "ltx-2-19b-dev-fp8")
-LTX2_TEXT = _repackaged("ltx-2", "text_encoders", "gemma_3_12B_it_fp4_mixed")
-LTX2_UPSCALER = _top_level("Lightricks/LTX-2", "latent_upscale_models", "ltx-2-spatial-upscaler-x2-1.0")
-LTX2_LORA = _top_level("Lightricks/LTX-2", "loras", "ltx-2-19b-distilled-lora-384")
+LTX23 = _top_level("Lightricks/LTX-2.3-fp8", "checkpoints", "ltx-2.3-22b-dev-fp8")
+LTX23_TEXT = _repackaged("ltx-2", "text_encoders", "gemma_3_12B_it_fp4_mixed")
+LTX23_UPSCALER = _top_level("Lightricks/LTX-2.3", "latent_upscale_models", "ltx-2.3-spatial-upscaler-x2-1.1")
+LTX23_LORA = _repackaged("ltx-2.3", "loras", "ltx_2.3_22b_distilled_1.1_lora_dynamic_fro09_avg_rank_111_bf16")
+
+H3 = _h3("diffusion_models", "minimax_h3_fl2va_pruned_int8_convrot")
+H3_TEXT = _h3("text_encoders", "qwen3vl_32b_minimax_h3_nvfp4_awq")
+H3_VAE = _h3("vae", "minimax_h3_video_vae_fp16")
+H3_AUDIO_VAE = _h3("vae", "minimax_h3_audio_vae_fp32")

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from .graph import Graph, Node
-from .layout import Box, lay_out
+from .layout import Box, is_collapsed, lay_out
 from .schema import Json, inputs, outputs, widget_values
 
 OPTIONAL_SHAPE = 7
@@ -42,8 +42,7 @@ def template_form(graph: Graph, info: Json) -> str:
         {"id": number, "title": title, "bounding": box, "color": "#3f789e", "font_size": 22, "flags": {}}
         for number, (title, box) in enumerate(layout.groups, 1)
     ]
-    fits = (min(VIEW.width / (box.x + box.width), VIEW.height / (box.y + box.height)) for _, box in layout.groups)
-    scale = round(min(1, *fits), 2)
+    scale = round(min(1, VIEW.width / layout.size[0], VIEW.height / layout.size[1]), 2)
     return _dump(
         {
             "last_node_id": note_id,
@@ -71,6 +70,7 @@ def _placed(node_id: int, kind: str, box: Box, order: int) -> Json:
 
 def _node(node: Node, box: Box, order: int, info: Json) -> Json:
     saved: Json = _placed(node.id, node.kind, box, order) | ({"title": node.title} if node.title else {})
+    saved["flags"] = {"collapsed": True} if is_collapsed(node, info) else {}
     for entry in inputs(node, info):
         socket: Json = {"name": entry.name, "type": entry.type, "link": None}
         socket |= {"shape": OPTIONAL_SHAPE} if entry.optional else {}

@@ -1,4 +1,4 @@
-"""A workflow as it is defined: nodes, in columns, in titled groups, in lanes that run from left to right."""
+"""A workflow as it is defined: nodes in titled groups, in the order in which they are read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Node:
 
 class Group(NamedTuple):
     title: str
-    columns: list[list[Node]]
+    nodes: list[Node]
 
 
 @dataclass
@@ -55,23 +55,19 @@ class Graph:
     note: str
     fixed_ids: dict[str, int] = field(default_factory=dict)
     """By kind, for a workflow whose ids people's scripts already use."""
-    lanes: list[list[Group]] = field(default_factory=list)
+    events: int = 1
+    """How many its thumbnail shows."""
+    groups: list[Group] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Node]:
-        return (node for lane in self.lanes for group in lane for column in group.columns for node in column)
+        return (node for group in self.groups for node in group.nodes)
 
-    def group(self, title: str, below: bool = False) -> None:
-        """Starts a group to the right of the last one, or below it."""
-        if not below:
-            self.lanes.append([])
-        self.lanes[-1].append(Group(title, [[]]))
-
-    def column(self) -> None:
-        self.lanes[-1][-1].columns.append([])
+    def group(self, title: str) -> None:
+        self.groups.append(Group(title, []))
 
     def add(self, kind: str, title: str = "", /, **given: Value) -> Node:
         """Inputs that are not given take the node's defaults."""
         taken = {node.id for node in self} | set(self.fixed_ids.values())
         node = Node(self.fixed_ids.get(kind) or next(n for n in count(1) if n not in taken), kind, title, given)
-        self.lanes[-1][-1].columns[-1].append(node)
+        self.groups[-1].nodes.append(node)
         return node

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from . import parts
 from .graph import Graph, Link
-from .parts import Models, Rendered, Request, Text
+from .parts import Rendered, Values
 
 PROMPT = "a quiet desert where a red ball rolls in"
 FPS = 12
@@ -14,82 +14,86 @@ these words.
 **Scenes:** a quiet lake, meadow, desert or snowfield; a busy street or harbour.
 
 **Events**, one or two: a red ball rolls in; a yellow sun comes out; a pink balloon floats up."""
-# Programs that queue the first two of these name their nodes by number.
-_NUMBERED = (
-    *("TPDLoadMiniature", "TPDDecompose", "TPDCounterfactualConditioning", "EmptyHunyuanLatentVideo", "TPDApply"),
-    *(
-        "KSampler",
-        "VAEDecode",
-        "ImageScaleBy",
-        "CreateVideo",
-        "SaveVideo",
-        "RandomNoise",
-        "KSamplerSelect",
-        "BasicScheduler",
-    ),
-)
+# Programs that queue miniature_ksampler and miniature_guider name their nodes by number.
+_NUMBERED = """TPDLoadMiniature TPDDecompose TPDCounterfactualConditioning EmptyHunyuanLatentVideo TPDApply KSampler
+VAEDecode ImageScaleBy CreateVideo SaveVideo RandomNoise KSamplerSelect BasicScheduler""".split()
 IDS = {kind: number for number, kind in enumerate(_NUMBERED, 1)}
 IDS |= {"TPDGuider": IDS["TPDApply"], "SamplerCustomAdvanced": IDS["KSampler"]}
 
 
 def workflows() -> Iterator[Graph]:
-    yield _one_clip("ksampler", "TPD Apply with KSampler")
-    yield _one_clip("guider", "TPD Guider with a custom sampler")
-    yield _side_by_side("side_by_side", "One seed, with and without TPD", "", Request(PROMPT))
-    prompt = "a quiet desert where a yellow sun comes out, then a red ball rolls in"
-    request = Request(prompt, decompose={"onsets": "0.6s, frame 20", "frames": "29", "fps": str(FPS)})
-    yield _side_by_side("events", "Two events, each at its own time", f"{parts.ONSETS_NOTE}\n\n", request)
+    yield _start_here()
+    yield _events()
+    yield _three_nodes("ksampler", "Full control: TPD Apply with KSampler")
+    yield _three_nodes("guider", "Full control: TPD Guider with a custom sampler")
 
 
-def _begin(graph: Graph, request: Request) -> tuple[Models, Text, Link]:
+def _sample(graph: Graph, model: Link, branches: Values, empty: Link) -> Link:
+    return parts.ksample(graph, model, branches, empty, steps=20, cfg=4.5)
+
+
+def _enlarged(graph: Graph, latent: Link, vae: Link) -> Link:
+    return graph.add("ImageScaleBy", image=parts.decode(graph, latent, vae), upscale_method="bicubic", scale_by=4)[0]
+
+
+def _start_here() -> Graph:
+    note = (
+        "Press Run. Then select **TPD**, press Ctrl+B to bypass it, and run again: the ball does not come.\n\n"
+        f"In your own graph, put **TPD** after the text encoder's loader, as it is here.\n\n{WORDS}"
+    )
+    graph = Graph("start_here", "Start here", "One node, no GPU and no download", note)
     graph.group("Model")
     loader = graph.add("TPDLoadMiniature")
-    empty = graph.add("EmptyHunyuanLatentVideo", width=64, height=64, length=29)[0]
-    return Models(loader[0], loader[1], loader[2]), parts.encode(graph, request, loader[1]), empty
-
-
-def _one_clip(name: str, subtitle: str) -> Graph:
-    note = f"Press Run. Then set `strength` to 0 to see the same seed without TPD.\n\n{WORDS}"
-    graph, request = Graph(f"miniature_{name}", "The miniature", subtitle, note, IDS), Request(PROMPT)
-    models, text, empty = _begin(graph, request)
-    graph.group("TPD")
-    guide = (
-        parts.apply(graph, request, models.model, text)
-        if name == "ksampler"
-        else parts.tpd_guider(graph, models.model, text)
-    )
-    graph.group("Sampling", below=True)
-    if name == "ksampler":
-        latent = parts.ksample(graph, guide[0], text, empty, steps=20, cfg=4.5)
-    else:
-        latent = parts.sample(
-            graph, guide, empty, parts.sampler_parts(graph, "euler", parts.simple_sigmas(graph, models.model, 20))
-        )
-    frames = graph.add(
-        "ImageScaleBy", image=parts.decode(graph, latent, models.vae), upscale_method="bicubic", scale_by=4
-    )[0]
-    parts.save(graph, Rendered(text.plan, frames, FPS, {}), "tpd_miniature")
+    tpd = parts.tpd(graph, loader[1], fps=str(FPS))
+    branches = parts.prompts(graph, tpd[0], PROMPT, "")
+    graph.group("Sampling")
+    latent = _sample(graph, loader[0], branches, loader[3])
+    parts.save(graph, Rendered(_enlarged(graph, latent, loader[2]), FPS, parts.traced(tpd, latent)))
     return graph
 
 
-def _side_by_side(name: str, subtitle: str, remark: str, request: Request) -> Graph:
-    graph = Graph(
-        f"miniature_{name}",
-        "The miniature",
-        subtitle,
-        f"Press Run. Both clips start from the same noise.\n\n{remark}{WORDS}",
+def _events() -> Graph:
+    note = (
+        "Press Run. Both clips start from the same noise.\n\n**TPD Decompose** lets you set the plan by hand. `onsets` "
+        "says when each event starts: as `0.4`, `40%`, `2s`, `frame 24` or `auto`. Seconds and frames are measured "
+        f"against `frames` and `fps`.\n\n{WORDS}"
     )
-    models, text, empty = _begin(graph, request)
-    graph.group("Shared by both")
-    sampler = parts.sampler_parts(graph, "euler", parts.simple_sigmas(graph, models.model, 20))
-    graph.group("Without TPD", below=True)
-    plain = graph.add("CFGGuider", model=models.model, **text.branches, cfg=4.5)
-    clips = {"CFG": parts.decode(graph, parts.sample(graph, plain, empty, sampler), models.vae)}
-    graph.group("With TPD")
-    guide = parts.tpd_guider(graph, models.model, text)
-    latent = parts.sample(graph, guide, empty, sampler)
-    clips["TPD"] = parts.decode(graph, latent, models.vae)
+    graph = Graph("miniature_events", "The miniature", "Two events at set times, beside plain CFG", note, events=2)
+    graph.group("Model")
+    loader = graph.add("TPDLoadMiniature")
+    negative = graph.add("CLIPTextEncode", "Negative", clip=loader[1], text="")[0]
+    graph.group("Prompt")
+    prompt = "a quiet desert where a yellow sun comes out, then a red ball rolls in"
+    plan = graph.add("TPDDecompose", prompt=prompt, onsets="0.6s, frame 20", frames="29", fps=str(FPS))
+    tpd = parts.tpd(graph, loader[1], plan=plan[0])
+    clips = {}
+    for label, clip in (("CFG", loader[1]), ("TPD", tpd[0])):
+        graph.group(f"With {label}")
+        positive = graph.add("CLIPTextEncode", clip=clip, text=plan[1])[0]
+        latent = _sample(graph, loader[0], {"positive": positive, "negative": negative}, loader[3])
+        clips[label] = parts.decode(graph, latent, loader[2])
     graph.group("Side by side")
-    both = parts.compare(graph, text.plan, clips)
-    parts.save(graph, Rendered(text.plan, both, FPS, parts.traced(guide, latent)))
+    parts.save(graph, Rendered(parts.compare(graph, clips, plan=plan[0]), FPS, parts.traced(tpd, latent)))
+    return graph
+
+
+def _three_nodes(name: str, subtitle: str) -> Graph:
+    note = f"These three nodes do what the one **TPD** node does, with each part in view.\n\n{WORDS}"
+    graph = Graph(f"miniature_{name}", "The miniature", subtitle, note, IDS)
+    graph.group("Model")
+    loader = graph.add("TPDLoadMiniature")
+    model, empty = loader[0], graph.add("EmptyHunyuanLatentVideo", width=64, height=64, length=29)[0]
+    graph.group("Prompt")
+    text = parts.encode_plan(graph, loader[1], graph.add("TPDDecompose", prompt=PROMPT)[0])
+    graph.group("TPD")
+    if name == "ksampler":
+        model = graph.add("TPDApply", model=model, counterfactual=text.counterfactual)[0]
+        graph.group("Sampling")
+        latent = _sample(graph, model, text.branches, empty)
+    else:
+        guider = graph.add("TPDGuider", model=model, **text.branches, counterfactual=text.counterfactual)
+        graph.group("Sampling")
+        sampler = parts.sampler_parts(graph, "euler", parts.simple_sigmas(graph, model, 20))
+        latent = parts.sample(graph, guider, empty, sampler)
+    parts.save(graph, Rendered(_enlarged(graph, latent, loader[2]), FPS, {}), "tpd_miniature")
     return graph

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from . import backbones, parts
-from .graph import Graph
-from .parts import Rendered, Request
+from . import paper_models, parts
+from .graph import Graph, Link
+from .parts import Rendered
 
-PROMPT = "a tall sandcastle standing on a beach where a wave rushes in and washes it away"
 SOURCES = """**The paper's:** {formula}GPT-4o for gamma and the two rhos, and as the judge; the six metrics.
 
 **Ours**, where the paper's appendix is silent: {constants}the checkpoint, size, length, steps, sampler, guidance \
@@ -28,7 +27,7 @@ class Method(NamedTuple):
     title: str
     summary: str
     method: str = "cfg"
-    render: Callable[[Graph, Request], Rendered] = backbones.mochi
+    render: Callable[[Graph, str], tuple[Link, Rendered]] = paper_models.mochi
 
 
 METHODS = (
@@ -37,19 +36,19 @@ METHODS = (
         "hunyuanvideo",
         "HunyuanVideo",
         "A baseline: HunyuanVideo with its embedded guidance.",
-        render=backbones.hunyuanvideo,
+        render=paper_models.hunyuanvideo,
     ),
     Method(
         "cogvideox",
         "CogVideoX",
         "A baseline: CogVideoX under plain CFG, through diffusers, which downloads it.",
-        render=backbones.cogvideox,
+        render=paper_models.cogvideox,
     ),
     Method(
         "cfg_scale_up",
         "CFG Scale-Up",
         "A baseline: Mochi with cfg doubled. The factor is ours.",
-        render=partial(backbones.mochi, cfg=2 * backbones.MOCHI_CFG),
+        render=partial(paper_models.mochi, cfg=2 * paper_models.MOCHI_CFG),
     ),
     Method("always_add", "Always-Add", "Mochi, pushed toward the event without the projection.", "always_add"),
     Method("no_frame", "No frame factor", "TPD on Mochi, pushing early and late frames alike.", "no_frame"),
@@ -65,18 +64,16 @@ def workflows() -> Iterator[Graph]:
             f"TPD is off here, because `method` is `cfg`.\n\n{BASELINE_SOURCES}" if method == "cfg" else TPD_SOURCES
         )
         graph = Graph(f"paper_{name}", title, "One of the paper's nine, with scores", f"{summary}\n\n{sources}")
-        settings = {"method": method, "bound": "literal", "hold": "0"}
-        clip = render(graph, Request(PROMPT, "", {"llm": "openai"}, settings, {"schedule": "paper"}))
+        plan, clip = render(graph, method)
         parts.save(graph, clip)
-        _score(graph, clip)
+        _score(graph, plan, clip)
         yield graph
 
 
-def _score(graph: Graph, clip: Rendered) -> None:
+def _score(graph: Graph, plan: Link, clip: Rendered) -> None:
     graph.group("Scores")
-    scored = {"frames": clip.frames, "plan": clip.plan}
+    scored = {"frames": clip.frames, "plan": plan}
     scores = graph.add("TPDEvaluateCLIP", **scored)[0]
     scores = graph.add("TPDEvaluateBLIP", **scored, scores=scores)[0]
-    graph.column()
     scores = graph.add("TPDEvaluateJudge", **scored, scores=scores, llm="openai")[0]
     graph.add("TPDSaveScores", scores=scores, filename_prefix=f"scores/{graph.name}")

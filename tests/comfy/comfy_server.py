@@ -6,9 +6,11 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 from comfy_install import PACK
 from loopback import free_port
+from safetensors.numpy import save_file
 
 KEY = "sk-dummy-0123456789abcdef"
 
@@ -22,6 +24,27 @@ def workflow(name="miniature_ksampler", **changes):
 
 def node(class_type, **inputs):
     return {"class_type": class_type, "inputs": inputs}
+
+
+def add_stand_ins(base):
+    (base / "custom_nodes").mkdir(parents=True, exist_ok=True)
+    (base / "custom_nodes" / "stand_ins.py").symlink_to(Path(__file__).with_name("stand_ins.py"))
+
+
+def add_model_files(server, template):
+    """Files with no weights, under the names that a template asks for. As a LoRA, one loads and changes nothing."""
+    for graph in (template, *template.get("definitions", {}).get("subgraphs", ())):
+        for file in (file for node in graph["nodes"] for file in node.get("properties", {}).get("models", ())):
+            (server.base / "models" / file["directory"]).mkdir(parents=True, exist_ok=True)
+            save_file({}, server.base / "models" / file["directory"] / file["name"])
+
+
+def with_tiny_models(server, graph):
+    """An API graph, with the stand-ins for its loaders."""
+    for node_id, entry in graph.items():
+        if (tiny := f"Tiny{entry['class_type']}") in server.first_info:
+            graph[node_id] = node(tiny, file=next(iter(entry["inputs"].values())))
+    return graph
 
 
 def wait_for(condition, seconds=120):
@@ -58,6 +81,7 @@ class ComfyServer:
             )
         try:
             wait_for(self._is_up)
+            self.first_info = self.ask("/object_info")
         except BaseException:
             self.__exit__()
             raise

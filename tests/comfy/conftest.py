@@ -2,11 +2,10 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 from comfy_install import PACK, closing_lines
-from comfy_server import KEY, ComfyServer
+from comfy_server import KEY, ComfyServer, add_model_files, add_stand_ins
 from llm_server import LLMServer
 from PIL import Image
 
@@ -40,11 +39,10 @@ def server(comfy_install, chat, tmp_path_factory):
         (neighbour / package / "__init__.py").write_text("raise ImportError('this is another pack')")
     (neighbour / "__init__.py").write_text(NEIGHBOUR)
     (base / "custom_nodes" / "probe.py").write_text(PROBE)
-    (base / "custom_nodes" / "stand_ins.py").symlink_to(Path(__file__).with_name("stand_ins.py"))
+    add_stand_ins(base)
     environment = {"TPD_HOME": str(home), "OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": chat.url}
     with ComfyServer(comfy_install, base, **environment) as started:
         started.home = home
-        started.first_info = started.ask("/object_info")
         yield started
 
 
@@ -56,12 +54,8 @@ def extras(comfy_install):
         pytest.skip("ComfyUI's environment lacks the pack's requirements")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def model_files(server):
-    """Empty files under the names that the templates ask for."""
     for template in (PACK / "workflows").glob("*.json"):
-        for node in json.loads(template.read_text())["nodes"]:
-            for file in node["properties"].get("models", []):
-                (server.base / "models" / file["directory"]).mkdir(parents=True, exist_ok=True)
-                (server.base / "models" / file["directory"] / file["name"]).touch()
+        add_model_files(server, json.loads(template.read_text()))
     Image.new("RGB", (48, 48), "teal").save(server.base / "input" / "example.png")

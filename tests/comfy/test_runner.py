@@ -11,6 +11,7 @@ import pytest
 from comfy_server import ComfyServer, node, wait_for, workflow
 
 from tpd_core.cli import main
+from tpd_core.evaluation import read_frames
 
 STUDY = """format_version: 1
 workflow: miniature_ksampler
@@ -140,3 +141,14 @@ def test_the_papers_study_counts_its_clips_and_judge_calls(server, model_files, 
     options = ["--server", server.url, "--metrics", "judge", "--judge", "local", "--output", tmp_path / "out"]
     counts = tpd("run", "paper", "--dry-run", "--json", *options)
     assert (counts["clips"], counts["judge_calls"]) == (4000, 12_000) and not (tmp_path / "out").exists()
+
+
+def test_a_workflow_with_the_one_tpd_node_renders_the_same_clips_as_the_three(server, study, tpd, tmp_path):
+    last_frames = {}
+    for name in ("miniature_ksampler", "start_here"):
+        arguments = study(prompts=["a quiet lake [70%] a yellow sun comes out"])
+        path, out = tmp_path / "study.yaml", tmp_path / name
+        path.write_text(path.read_text().replace("miniature_ksampler", name))
+        tpd(*arguments, "--output", out, "--server", server.url, "--no-score")
+        last_frames[name] = {read_frames(clip).images[-1].tobytes() for clip in out.glob("**/*.mp4")}
+    assert len(last_frames["start_here"]) == 2 and last_frames["start_here"] == last_frames["miniature_ksampler"]

@@ -84,7 +84,7 @@ def test_a_trace_belongs_to_its_own_sampler_also_when_that_is_cached(server):
     assert trace(server, graph).endswith("44 model passes in 20 steps.")
     assert trace(server, graph, sampler="short").endswith("22 model passes in 10 steps.")
     assert "did not make this latent" in trace(server, graph, sampler="plain")
-    assert "TPD ran on 10 of 20 steps" in trace(server, graph)
+    assert "TPD ran on steps 1 to 10 of 20" in trace(server, graph)
 
 
 @pytest.mark.parametrize("output", [0, 1])

@@ -30,6 +30,7 @@ def test_ids_and_widget_order_are_as_released(server):
     # Saved workflows depend on these. New inputs and outputs go at the end.
     controls = "strength schedule settings"
     released = {
+        "TPDGuidance": (f"clip {controls} llm llm_model fps plan", "clip trace"),
         "TPDDecompose": (
             "prompt llm llm_model early event gamma rho_early rho_late onsets frames fps",
             "plan prompt early event gamma rho_early rho_late timeline",
@@ -42,7 +43,7 @@ def test_ids_and_widget_order_are_as_released(server):
             f"plan pipeline negative seed width height frames steps cfg {controls}",
             "frames fps trace",
         ),
-        "TPDLoadMiniature": ("", "model clip vae"),
+        "TPDLoadMiniature": ("", "model clip vae latent"),
         "TPDTrace": ("trace latent", "picture"),
         "TPDCompare": ("clip_1 clip_2 labels clip_3 clip_4 clip_5 clip_6 plan", "side_by_side strip"),
         "TPDEvaluateCLIP": ("frames plan clip_model samples scores", "scores plot"),
@@ -75,7 +76,7 @@ def test_the_event_happens_in_the_saved_video_and_not_at_strength_zero(server, n
     assert judge(watch(server.saved(guided, SAVE)), prompt).success
     verdict = judge(watch(server.saved(plain, SAVE)), prompt)
     assert verdict.scene_survives and verdict.onsets == (None,)
-    assert "TPD ran on 10 of 20 steps and changed" in server.log.read_text(errors="replace")
+    assert "TPD ran on steps 1 to 10 of 20 and changed" in server.log.read_text(errors="replace")
     assert "Event 1: a red ball rolls in" in guided["outputs"][DECOMPOSE]["text"][0]
     assert "TPD is off, because strength is 0" in plain["outputs"][TPD]["text"][0]
 
@@ -127,8 +128,20 @@ def planning(prompt, llm="local"):
 
 
 def test_a_workflow_cannot_give_an_address(server, chat):
-    with pytest.raises(ValueError, match="value_not_in_list"):
+    with pytest.raises(ValueError, match="choose one of openai, local"):
         server.queue(planning("a | b", llm=chat.url))
+
+
+def test_a_slip_in_the_endpoints_file_is_named_before_the_run(server):
+    path = server.home / "endpoints.ini"
+    sound = path.read_text()
+    try:
+        path.write_text(sound.replace("[local]", "[local"))
+        with pytest.raises(ValueError, match=r"endpoints.ini, line \d"):
+            server.queue(planning("a | b"))
+        assert server.run(planning("a | b", llm="none"))["status"]["completed"]
+    finally:
+        path.write_text(sound)
 
 
 def test_a_new_endpoint_needs_no_restart(server, chat):
@@ -211,5 +224,5 @@ def test_a_latent_of_real_size(server):
     result = server.run(graph)
     assert result["status"]["completed"], message(result, "execution_error")
     assert result["outputs"]["trace"]["text"] == [
-        "TPD ran on 1 of 3 steps and changed the result. 7 model passes in 3 steps."
+        "TPD ran on step 1 of 3 and changed the result. 7 model passes in 3 steps."
     ]

@@ -50,16 +50,17 @@ class Scores:
         )
 
     def describe(self) -> str:
-        lines = []
+        """The values come first, so that a small box shows them all."""
+        lines, remarks = [], []
         for evaluator, details in self.details.items():
             values = {name: self.values[name] for name in VALUES[evaluator] if name in self.values}
             shown = (f"{TITLES[name]} {'unscored' if v is None else format(v, '.4g')}" for name, v in values.items())
             lines.append(", ".join(shown) or f"No {evaluator} metric applies, because the plan has no event.")
             for number, (event, found) in enumerate(zip(self.plan.events, details.get("events", ()), strict=False), 1):
-                lines.append(f"  Event {number}, due at {event.gamma:.2f}: {describe_event(found)}")
+                remarks.append(f"Event {number} ({evaluator}), due at {event.gamma:.2f}: {describe_event(found)}")
             if (pieces := details.get("text_pieces", {}).get("prompt", 1)) > 1:
-                lines.append(f"  The prompt is too long for the text model, so it was read in {pieces} pieces.")
-        return "\n".join(lines)
+                remarks.append(f"The prompt is too long for the text model, so it was read in {pieces} pieces.")
+        return "\n".join(lines + remarks)
 
     def to_dict(self) -> dict[str, Any]:
         parts = {"plan": self.plan.to_dict(), "frames": self.frames, "details": self.details}

@@ -13,7 +13,7 @@ from ..checks import require_number, require_whole_number
 from ..plan.counterfactuals import guided_events
 from ..plan.model import Plan
 from . import default_rule, paper_rule
-from .outcome import describe_corrections
+from .outcome import Outcome, outcome_of
 from .schedule import STOCK, Branches, StepSchedule, branches
 from .settings import Settings
 from .trace import Trace
@@ -63,9 +63,7 @@ class GuidanceRun:
         self.trace = trace or Trace()
         for step in range(self.schedule.steps):
             self.trace.steps.setdefault(self.schedule.progress(step), None)
-        skipped = settings.skip_frames
-        self._leading = leading if skipped is None or skipped < 0 else int(skipped)
-        self._trailing = trailing if skipped is None or skipped >= 0 else int(-skipped)
+        self._leading, self._trailing = settings.reference_frames(leading, trailing)
         self._alpha0: float | Tensor | None = settings.alpha0 if settings.is_from_paper else None
         self._patterns: list[default_rule.Pattern] = []
         self._direction_sizes: list[Tensor] = []
@@ -162,13 +160,19 @@ class GuidanceRun:
         """Of the paper's rule: one value, or one for each clip. Reading it waits for the device."""
         return [] if self._alpha0 is None else torch.as_tensor(self._alpha0).flatten().tolist()
 
-    def describe(self) -> str:
+    def outcome(self) -> Outcome:
         """What happened, once the run is over. It waits for the device."""
+        if not self.trace.corrected_steps:
+            return Outcome(self._why_no_correction())
+        return outcome_of(self.trace, torch.stack(self._direction_sizes).amax(0).tolist(), self.used_alpha0())
+
+    def describe(self) -> str:
+        """The outcome's text."""
+        return self.outcome().text
+
+    def _why_no_correction(self) -> str:
         if self._settings.why_idle(self._plan):
             return self._settings.describe(self._plan)
-        if self.trace.corrected_steps:
-            sizes = torch.stack(self._direction_sizes).amax(0).tolist()
-            return describe_corrections(self.trace, sizes, self.used_alpha0())
         if self._is_one_frame:
             return "TPD did not run here: the clip is one latent frame long, so nothing can change in it."
         if self._weights:

@@ -71,28 +71,44 @@ class Settings:
         """alpha / alpha0."""
         return 1.0 if self.method == "no_rho" else max(0.0, rho_early - rho_late)
 
-    def why_idle(self, plan: Plan) -> str | None:
-        """Why this plan samples as plain CFG under these settings, or None if TPD acts."""
+    def reference_frames(self, leading: int, trailing: int) -> tuple[int, int]:
+        """The host's two counts, with `skip_frames` in place of one."""
+        if self.skip_frames is None:
+            return leading, trailing
+        return (int(self.skip_frames), trailing) if self.skip_frames >= 0 else (leading, int(-self.skip_frames))
+
+    @property
+    def why_off(self) -> str | None:
+        """How these settings turn TPD off, whatever the plan, or None if they do not."""
         reasons = {
             "the method is cfg": self.method == "cfg",
             "strength is 0": self.strength == 0,
             "alpha0 is 0": self.is_from_paper and self.alpha0 == 0,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def why_idle(self, plan: Plan | None) -> str | None:
+        """Why this plan samples as plain CFG under these settings, or None if TPD acts. A plan may be yet to come."""
+        if self.why_off or plan is None:
+            return self.why_off
+        reasons = {
             "the plan has no event": not plan.events,
             "the early clause is the whole prompt": plan.early.split() == plan.prompt.split(),
             "rho_early is not above rho_late": self.rho_factor(plan.rho_early, plan.rho_late) == 0,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
-    def describe(self, plan: Plan) -> str:
+    def describe(self, plan: Plan | None = None) -> str:
+        """What TPD is asked to do. Only a run can say what it did."""
         if reason := self.why_idle(plan):
             return f"TPD is off, because {reason}. This is plain CFG, with no extra pass."
         parts = [f"the paper's rule, {self.method}" if self.is_from_paper else "the default rule"]
         parts.append(f"{self.schedule} schedule")
-        if len(plan.events) > 1:
+        if plan and len(plan.events) > 1:
             count = len(guided_events(plan, self.most_events))
             parts.append(f"{count} events" if count > 1 else "all events as one")
         unused = " and ".join(self._unused_inputs())
-        return f"TPD is on ({', '.join(parts)})." + (f" That rule does not use {unused}." if unused else "")
+        return f"Settings: {', '.join(parts)}." + (f" That rule does not use {unused}." if unused else "")
 
     def _unused_inputs(self) -> list[str]:
         """Those that were set, but belong to the other rule."""

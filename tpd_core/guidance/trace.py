@@ -15,6 +15,8 @@ class Trace:
     passes: int = 0
     """Model passes for one clip."""
     outcome: str = ""
+    guided: bool = False
+    """Whether TPD pushed an event into the clip. The host sets it with `outcome`, once the run is over."""
 
     def record(self, progress: float, push: Tensor) -> None:
         """Some samplers call the model more than once in a step. The largest push stands for them all."""
@@ -25,11 +27,18 @@ class Trace:
     def corrected_steps(self) -> int:
         return sum(push is not None for push in self.steps.values())
 
+    @property
+    def corrected_range(self) -> tuple[int, int]:
+        """The first corrected step and the last, counted from 1."""
+        numbers = [number for number, push in enumerate(self._in_order(), 1) if push is not None]
+        return numbers[0], numbers[-1]
+
     def followed_by(self, later: "Trace") -> "Trace":
         """Two stages of one clip as one run."""
         pushes = [*self._in_order(), *later._in_order()]
         steps = {step / len(pushes): push for step, push in enumerate(pushes)}
-        return Trace(steps, self.passes + later.passes, f"{self.outcome} Next stage: {later.outcome}")
+        outcome = f"{self.outcome} Next stage: {later.outcome}"
+        return Trace(steps, self.passes + later.passes, outcome, self.guided or later.guided)
 
     def as_tensor(self) -> Tensor:
         """[batch, events, steps, frames] on the CPU, NaN on steps that TPD did not correct. Empty if it did none."""

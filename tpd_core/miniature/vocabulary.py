@@ -13,6 +13,7 @@ TOKENS = 2 + MAX_EVENTS
 TEXT_DIM = TOKENS + len(SCENES) + MAX_EVENTS * len(EVENTS)
 
 _PHRASE = re.compile("|".join(rf"\b{phrase}\b" for phrase in SCENES + EVENTS))
+_MARK = re.compile(r"\[[^][]*\]")  # such as [40%], which stays in the text while TPD is bypassed
 _JOINING_WORDS = {"where", "when", "until", "and", "then", "suddenly"}
 
 
@@ -25,7 +26,7 @@ class Caption:
 
 
 def read_caption(prompt: str) -> Caption:
-    text = " ".join(re.findall(r"\w+", prompt.lower()))
+    text = " ".join(re.findall(r"\w+", _MARK.sub(" ", prompt).lower()))
     if not text:
         return Caption()
     scene, *events = _PHRASE.findall(text) or [""]
@@ -37,8 +38,8 @@ def read_caption(prompt: str) -> Caption:
     ):
         return Caption(SCENES.index(scene), tuple(EVENTS.index(event) for event in events))
     raise ValueError(
-        f"The miniature does not know the prompt {prompt!r}. Write one scene ({'; '.join(SCENES)}), "
-        f"then up to {MAX_EVENTS} different events ({'; '.join(EVENTS)}), joined by 'where' or 'then'."
+        f"The miniature does not know the prompt {prompt!r}; write one scene ({', '.join(SCENES)}), "
+        f"then up to {MAX_EVENTS} different events ({', '.join(EVENTS)}), joined by 'where' or 'then'."
     )
 
 

@@ -56,6 +56,6 @@ class Canvas(ImageDraw.ImageDraw):
             text = text[: max(1, min(int(len(text) * room / length), len(text) - 4))] + "..."
         self.text((x, y), text, colour, font, anchor)
 
-    def dashed(self, x: float, top: int, bottom: int, colour: str) -> None:
+    def dashed(self, x: float, top: int, bottom: int, colour: str, width: int = 2) -> None:
         for y in range(top, bottom, 10):
-            self.line((x, y, x, min(y + 5, bottom)), colour, 2)
+            self.line((x, y, x, min(y + 5, bottom)), colour, width)

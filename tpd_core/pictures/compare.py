@@ -66,10 +66,15 @@ def film_strip(clips: Sequence[Any], labels: Sequence[str] = (), plan: Plan | No
             canvas.picture.paste(_tile(clip, position, (width, height)), (MARGIN + column * (width + GAP), y))
     for column, position in enumerate(positions):
         canvas.write(MARGIN + column * (width + GAP) + width / 2, bottom + 4, f"{position:.0%}", FAINT, 13, "ma")
-    for index, event in enumerate(events):
-        x = MARGIN + int((positions < event.gamma).sum()) * (width + GAP) - GAP // 2 - 1
+    # By the percentages as they are printed, so that the frame which bears an onset's own is never before its mark.
+    gaps = [sum(round(position, 2) < round(event.gamma, 2) for position in positions.tolist()) for event in events]
+    for index, (event, gap) in enumerate(zip(events, gaps, strict=True)):
+        x = MARGIN + gap * (width + GAP) - GAP // 2 - 1
         y, colour, is_on_left = MARGIN + LINE * index, event_colour(index), x < 0.6 * right
-        canvas.line((x, y, x, bottom), colour, 4)
+        if gap in gaps[:index]:
+            canvas.dashed(x, y, bottom, colour, 4)
+        else:
+            canvas.line((x, y, x, bottom), colour, 4)
         label = f"due at {event.gamma:.0%}: {event.text}"
         if is_on_left:
             canvas.write(x + GAP, y, label, colour, room=right - x - GAP)

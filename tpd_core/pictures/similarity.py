@@ -15,8 +15,8 @@ def draw_similarity(scores: Scores, frames: Frames) -> Image.Image:
     plan, similarity = scores.plan, scores.details["clip"]["similarity"]
     curves = [(f"scene: {plan.early}", SCENE_COLOUR, similarity["scene"])]
     for index, (event, values) in enumerate(zip(plan.events, similarity["events"], strict=True)):
-        curves.append((f"event: {event.text}", event_colour(index), values))
-    top = MARGIN + LINE * (len(curves) + 2) + 8
+        curves.append((f"event, due at {event.gamma:.0%}: {event.text}", event_colour(index), values))
+    top = MARGIN + LINE * (len(curves) + 1) + 16
     bottom = top + PLOT_HEIGHT
     canvas = Canvas(WIDTH, bottom + THUMBNAIL + 2 * LINE + MARGIN)
     canvas.write(MARGIN, MARGIN, "Each frame's cosine similarity to", size=17)
@@ -29,9 +29,7 @@ def draw_similarity(scores: Scores, frames: Frames) -> Image.Image:
         canvas.line((LEFT - 36, y, RIGHT + 36, y), RULE)
         canvas.write(LEFT - 42, y, f"{level:.3f}", FAINT, 13, "rm")
     for index, event in enumerate(plan.events):
-        x = LEFT + (RIGHT - LEFT) * event.gamma
-        canvas.dashed(x, top - 2, bottom, event_colour(index))
-        canvas.write(x, top - 4, f"due at {event.gamma:.2g}", event_colour(index), 13, "md")
+        canvas.dashed(LEFT + (RIGHT - LEFT) * event.gamma, top - 2, bottom, event_colour(index))
     xs = [LEFT + (RIGHT - LEFT) * position for position in frames.positions]
     for row, (label, colour, values) in enumerate(curves, 1):
         canvas.write(MARGIN, MARGIN + LINE * row + 2, label, colour, room=WIDTH - 2 * MARGIN)

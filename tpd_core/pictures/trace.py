@@ -21,7 +21,7 @@ def describe_trace(trace: Trace) -> str:
     return f"{trace.outcome} {counted}".strip() or "Nothing has been sampled."
 
 
-def draw_trace(trace: Trace, plan: Plan) -> list[Image.Image]:
+def draw_trace(trace: Trace, plan: Plan | None) -> list[Image.Image]:
     """One picture for each clip of the batch, or only the reason if TPD never ran."""
     lines, pushes = wrap(describe_trace(trace), WIDTH - 2 * MARGIN), np.nan_to_num(trace.as_tensor().numpy())
     top = 2 * MARGIN + LINE * len(lines)
@@ -32,7 +32,7 @@ def draw_trace(trace: Trace, plan: Plan) -> list[Image.Image]:
             canvas.write(MARGIN, MARGIN + LINE * number, line)
         return canvas
 
-    if not pushes.size:
+    if not pushes.size or not plan:
         return [begin(top).picture]
     ran = np.array([trace.steps[progress] is not None for progress in sorted(trace.steps)])
     largest, pictures = float(np.abs(pushes).max()) or 1.0, []

@@ -41,8 +41,7 @@ def attach(pipe: Any, plan: Plan, settings: Settings = Settings()) -> Iterator["
     """Guide every `pipe(prompt=plan.prompt, ...)` call in the block. Afterwards the pipeline is as it was."""
     attachment = Attachment(pipe, plan, settings)
     if settings.why_idle(plan):
-        asked_for = settings.method == "cfg" or settings.strength == 0
-        logger.log(INFO if asked_for else WARNING, settings.describe(plan))
+        logger.log(INFO if settings.why_off else WARNING, settings.describe(plan))
         yield attachment
         return
     if pipe in _attached:
@@ -101,7 +100,8 @@ class Attachment:
         if self._run:
             self.alpha0 = self._run.guidance.used_alpha0()
             self.trace = self._run.guidance.trace
-            self.trace.outcome = f"{self._settings.describe(self._plan)} {self._run.guidance.describe()}"
+            outcome, self.trace.guided = self._run.guidance.outcome()
+            self.trace.outcome = f"{outcome} {self._settings.describe(self._plan)}"
             for transformer in self._transformers():
                 caches.forget(transformer)
         self._run, self._encodings = None, []

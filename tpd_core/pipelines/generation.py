@@ -15,6 +15,7 @@ from .attachment import attach
 from .families import family_of
 
 RECORD_VERSION = 1
+FRAME_ROUNDING = 8  # the most frames that any family has in one latent frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,8 @@ def generate(
     cfg = sampling.cfg or parameters[cfg_name].default
     if cfg_name == "true_cfg_scale" and cfg == 1 and sampling.negative.strip():
         raise ValueError("negative is set, but HunyuanVideo ignores it at cfg 1; raise cfg or clear it.")
+    if not settings.why_idle(plan):
+        plan.require_frames(sampling.frames or parameters["num_frames"].default, FRAME_ROUNDING)
     sizes = {"width": sampling.width, "height": sampling.height, "num_frames": sampling.frames}
     options = {name: value for name, value in {**sizes, "num_inference_steps": sampling.steps}.items() if value}
 

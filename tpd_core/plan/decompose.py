@@ -70,6 +70,16 @@ def decompose(
         return make_plan(request, chat)
 
 
+def without_marks(text: str) -> str | None:
+    """The text that is encoded for a prompt which the rules split. None if they do not, or would refuse it."""
+    try:
+        require_text("prompt", text)
+        parts = split(_tidy(text))
+    except ValueError:
+        return None
+    return parts.prompt if parts.events else None
+
+
 def open_chat(llm: str | None, model: str | None, check_cancel: Callable[[], None]) -> Chat | nullcontext[None]:
     return nullcontext() if llm in (None, NO_LLM) else Chat(llm, model, check_cancel)
 

@@ -83,12 +83,12 @@ class Plan:
         """The weakest event's rho. With no event, nothing is weaker than the scene."""
         return min((event.rho for event in self.events), default=self.rho_early)
 
-    def require_frames(self, frames: int, rounding: int) -> None:
+    def require_frames(self, frames: float | None, rounding: int) -> None:
         """`frames` is the real clip's length, which a model may have rounded by less than `rounding`."""
-        if self.frames and abs(self.frames - frames) >= rounding:
+        if self.frames and frames and abs(self.frames - frames) >= rounding:
             raise ValueError(
-                f"The onsets were measured against {self.frames:g} frames, but this clip has {frames}; "
-                f"set frames to {frames} in TPD Decompose."
+                f"The onsets were measured against {self.frames:g} frames, but this clip has {frames:g}; "
+                f"set frames to {frames:g} in TPD Decompose."
             )
 
     def describe(self) -> str:

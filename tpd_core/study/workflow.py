@@ -16,7 +16,8 @@ from .model import Graph, Job, digest, substance
 MAX_BYTES = 5_000_000
 PLANNER = "TPDDecompose"
 SAVERS = ("SaveVideo", "SaveWEBM", "SaveAnimatedWEBP")
-GUIDES = ("TPDApply", "TPDGuider", "TPDDiffusersSampler")
+ONE_WIRE = "TPDGuidance"
+GUIDES = (ONE_WIRE, "TPDApply", "TPDGuider", "TPDDiffusersSampler")
 SEEDS = ("seed", "noise_seed")
 FILE_NAME = "filename_prefix"
 # ComfyUI's cache keys on every input, known or not. With this one, no clip is timed on another's text encoding.
@@ -36,6 +37,8 @@ def read_workflow(path: Path) -> Graph:
             raise ValueError("this is not a workflow in API form. In ComfyUI, choose File > Export (API).")
         graph[only_node(graph, *SAVERS)]["inputs"][FILE_NAME] = None
         graph = prune(graph)
+        if _nodes(graph, ONE_WIRE):
+            _give_plan_to_one_wire(graph)
         graph[only_node(graph, PLANNER)]["inputs"] = {}
         for node in graph.values():
             node["inputs"] |= {name: None for name in SEEDS if name in node["inputs"]}
@@ -44,6 +47,31 @@ def read_workflow(path: Path) -> Graph:
         if not any(name in node["inputs"] for node in graph.values() for name in SEEDS):
             raise ValueError(f"no node has an input named {' or '.join(SEEDS)}, so the seeds cannot be set.")
     return graph
+
+
+def _give_plan_to_one_wire(graph: Graph) -> None:
+    """A TPD Decompose takes over the positive's text, and hands its plan to the TPD node."""
+    if not _nodes(graph, PLANNER):
+        graph[f"planner-{len(graph)}"] = {"class_type": PLANNER, "inputs": {}}
+    planner = only_node(graph, PLANNER)
+    for node_id in _nodes(graph, ONE_WIRE):
+        graph[node_id]["inputs"]["plan"] = [planner, 0]
+    samplers = [node for node in graph.values() if "model" in node["inputs"]]
+    texts = [text for sampler in samplers if (text := _positive_text(graph, sampler))]
+    if not texts:
+        raise ValueError("the node that encodes the positive prompt was not found; use CLIP Text Encode.")
+    for inputs, name in texts:
+        inputs[name] = [planner, 1]
+
+
+def _positive_text(graph: Graph, node: Mapping[str, Any]) -> tuple[dict[str, Any], str] | None:
+    """Follows a sampler's positive back to where it is encoded: that node's inputs, and the name of its text."""
+    sources = _sources(node)
+    if source := sources.get("positive") or sources.get("conditioning"):
+        inputs = graph[source]["inputs"]
+        name = next((name for name in ("text", "prompt") if name in inputs and "clip" in inputs), None)
+        return (inputs, name) if name else _positive_text(graph, graph[source])
+    return None
 
 
 def _is_node(node: Any) -> bool:

@@ -1,7 +1,7 @@
 """Samples through the real nodes, and checks each step against stock predictions and the formulas."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import reference
 import tiny_models
@@ -58,7 +58,7 @@ class Rig:
     def __init__(self, name, negative="blurry", cfg=4.0, steps=5, model=None, clip=None, prompt=PROMPT):
         self.name, self.cfg, self.negative_text, self.prompt = name, cfg, negative, prompt
         self.base = model or tiny_models.model(name)
-        self.clip = clip or tiny_models.WordCLIP(name)
+        self.clip = clip or tiny_models.clip(name)
         self.latent = tiny_models.latent(name)
         self.sigmas = node("BasicScheduler", model=self.base, scheduler="simple", steps=steps, denoise=1.0)
         self.shape = lambda conditioning: conditioning
@@ -80,6 +80,9 @@ class Rig:
 
     def encode(self, text):
         return self.shape(node("CLIPTextEncode", clip=self.clip, text=text))
+
+    def encode_every_text_as_the_prompt(self):
+        self.counterfactual = replace(self.counterfactual, encode=lambda _: self._positive)
 
     def controls(self, strength=1.0, schedule="paper", **settings):
         settings = {"method": "tpd", "bound": self.bound, "beta": 10.0, "q": 1.0, "alpha0": ALPHA0, **settings}
@@ -113,14 +116,22 @@ class Rig:
         return self.run_guider(cfg_guider(self.watched(model), self.positive, self.negative, self.cfg), **options)
 
     def run_route(self, route, model=None, **controls):
-        """Through TPDGuider and SamplerCustomAdvanced, or TPDApply and KSampler. With no controls, stock KSampler."""
+        """TPDGuider with SamplerCustomAdvanced; or KSampler, with TPDApply, the TPD node ("wire") or neither."""
         model = self.watched(model or self.base)
         conds = {"positive": self.positive, "negative": self.negative, "cfg": self.cfg}
         if route == "guider":
             return self.run_guider(node("TPDGuider", model=model, **conds, **self.controls(**controls)))
+        if route == "wire":
+            conds |= self._through_the_wire(**controls)
         model = self.apply(model, **controls) if route == "apply" else model
         options = {"seed": 1, "steps": len(self.sigmas) - 1, "sampler_name": self.sampler, "scheduler": "simple"}
         return node("KSampler", model=model, latent_image=self.latent, **conds, **options)
+
+    def _through_the_wire(self, **controls):
+        inputs = {name: value for name, value in self.controls(**controls).items() if name != "counterfactual"}
+        clip = node("TPDGuidance", clip=self.clip, **inputs)
+        positive, negative = (node("CLIPTextEncode", clip=clip, text=t) for t in (self.prompt, self.negative_text))
+        return {"positive": self.shape(positive), "negative": (self.shape_negative or self.shape)(negative)}
 
     def replay(self, make_guider, model=None):
         """What a stock guider predicts at the last run's latents."""

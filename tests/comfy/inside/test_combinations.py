@@ -33,6 +33,7 @@ def test_cfg_nodes_compose_in_either_order(patch):
     rig.check(host=host)
     assert torch.equal(rig.run(patched(rig.apply(), patch))["samples"], after)
     assert not torch.allclose(rig.run(rig.apply())["samples"], after, atol=1e-3)
+    assert torch.equal(rig.run_route("wire", host)["samples"], after)
 
 
 @pytest.mark.parametrize("patch", PATCHES)

@@ -1,7 +1,5 @@
 """The counterfactual inherits everything but the text."""
 
-import dataclasses
-
 import comfy.controlnet
 import comfy.hooks
 import comfy.sampler_helpers
@@ -171,12 +169,13 @@ def test_each_step_matches_the_reference_and_the_same_text_gives_no_direction(gr
     rig, frames = graph()
     rig.run_route("apply")
     rig.check(frames=frames)
+    assert all(map(torch.equal, flat(rig.run_route("wire")), flat(rig.run_route("apply"))))
     if graph is not inpainted:
         shaped, bare = (rig.alone(c)[-1] for c in (rig.positive, rig.counterfactual.prompt))
         assert not torch.allclose(shaped, bare, atol=1e-3), "this graph must change the prediction"
 
     stock = flat(rig.run_route("stock"))
-    rig.counterfactual = dataclasses.replace(rig.counterfactual, prefixes=(rig.counterfactual.prompt,))
+    rig.encode_every_text_as_the_prompt()
     monkeypatch.setattr(type(rig.counterfactual), "equals_prompt", lambda *_: False)  # so that the pass is made
     torch.testing.assert_close(
         flat(rig.run_route("guider", method="always_add", alpha0=12)), stock, atol=1e-3, rtol=1e-3
@@ -215,7 +214,7 @@ def test_an_encoder_option_that_only_the_whole_prompt_has_is_not_inherited():
     rig.counterfactual.prompt[0][1]["conditioning_byt5small"] = torch.ones(1)
     conds = comfy.sampler_helpers.convert_cond(rig.positive)
     assert "conditioning_byt5small" in conds[0]
-    assert "conditioning_byt5small" not in rig.counterfactual.swap_prompt(conds, rig.counterfactual.prefixes[0])[0]
+    assert "conditioning_byt5small" not in rig.counterfactual.swap_prompt(conds, rig.early)[0]
 
 
 def test_a_separate_encoding_of_the_same_prompt_serves_and_another_prompt_is_refused():

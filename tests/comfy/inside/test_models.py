@@ -1,4 +1,4 @@
-"""Every model family through both nodes."""
+"""Every model family through each of the three nodes."""
 
 import comfy.model_management
 import comfy.sd
@@ -12,7 +12,7 @@ from host import node, outputs
 from rig import ALPHA0, PROMPT, RHO_GAP, Rig, cfg_guider, flat
 
 NAMES = list(tiny_models.KINDS)
-ROUTES = ["guider", "apply"]
+ROUTES = ["guider", "apply", "wire"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -21,7 +21,7 @@ def test_the_rigs_unit_is_the_networks_own(name):
     rig.run(rig.base)
     raw = []
     with rig.base.model.diffusion_model.register_forward_hook(
-        lambda *call: raw.append(call[2][0] if name == "ltx2" else call[2])
+        lambda *call: raw.append(call[2][0] if tiny_models.kind_of(name).audio else call[2])
     ):
         text, early = rig.alone(rig.positive), rig.alone(rig.encode(rig.early))
     for step, call in enumerate(rig.calls):
@@ -194,7 +194,7 @@ def test_a_real_t5_clip():
 
 
 def test_the_miniature_goes_through_stock_vae_nodes():
-    *_, vae = outputs("TPDLoadMiniature")
+    vae = outputs("TPDLoadMiniature")[2]
     pixels = torch.tensor([0.2, 0.4, 0.7]).expand(29, 64, 64, 3)
     latent = node("VAEEncode", vae=vae, pixels=pixels)
     assert latent["samples"].shape == (1, 16, 8, 8, 8)

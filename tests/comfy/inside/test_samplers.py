@@ -1,6 +1,5 @@
 """TPD acts under every sampler and guider, or says truly why not."""
 
-import dataclasses
 import sys
 
 import comfy.samplers
@@ -20,7 +19,7 @@ def traced(rig, **controls):
     """The patched model, and a function that gives the trace of a latent."""
     model, handle = outputs("TPDApply", model=rig.base, **rig.controls(**{"schedule": "standard", **controls}))
     find = sys.modules[type(handle).__module__].find
-    return model, lambda latent: find(handle, latent)
+    return model, lambda latent: find(handle, latent)[0]
 
 
 def sigmas_of(rig, scheduler="simple", steps=10, denoise=1.0):
@@ -126,7 +125,7 @@ def test_the_trace_covers_both_experts_of_one_node(request, adds_noise_again):
 
 def test_an_event_past_the_token_limit_costs_no_pass_and_is_named():
     rig = Rig("wan21")
-    rig.counterfactual = dataclasses.replace(rig.counterfactual, prefixes=(rig.encode(rig.prompt),))
+    rig.encode_every_text_as_the_prompt()
     model, trace = traced(rig)
     latent = rig.run(model)
     assert rig.passes == 10 and "token limit" in trace(latent).outcome
