@@ -39,7 +39,7 @@ test-judge: $(INSTALLED)
 
 # Needs `chromium` on the PATH, or `playwright install chromium`.
 test-browser: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet playwright
+	$(BIN)/python -m pip install --quiet playwright comfyui-workflow-templates-json==0.1.123
 	$(BIN)/pytest -m browser
 
 # Installs the wheel, and the last commit from its git URL, and runs each from another folder.

@@ -16,23 +16,34 @@ class Graph:
     """The nodes from a model to its sampled latent."""
 
     def __init__(self, model: Any, clip: Any, prompt: str, size: tuple[int, int, int], steps: int, cfg: float) -> None:
-        self.model, self.steps = model, steps
+        self.model, self.clip, self.prompt, self.steps = model, clip, prompt, steps
         plan = host.node("TPDDecompose", prompt=prompt)
         positive, self.counterfactual, negative = host.outputs("TPDCounterfactualConditioning", clip=clip, plan=plan)
         self.conds = {"positive": positive, "negative": negative, "cfg": cfg}
         self.latent = {"samples": torch.zeros(1, 16, (size[2] - 1) // 4 + 1, size[1] // 8, size[0] // 8)}
 
-    def _tpd(self, model: Any, schedule: str) -> dict[str, Any]:
+    @staticmethod
+    def _controls(schedule: str) -> dict[str, Any]:
         settings = host.node("TPDSettings", method="tpd", bound=BOUNDS[schedule], beta=10.0, q=1.0)
-        controls = {"strength": 1.0, "schedule": schedule, "settings": settings}
-        return {"model": model, "counterfactual": self.counterfactual, **controls}
+        return {"strength": 1.0, "schedule": schedule, "settings": settings}
+
+    def _tpd(self, model: Any, schedule: str) -> dict[str, Any]:
+        return {"model": model, "counterfactual": self.counterfactual, **self._controls(schedule)}
 
     @torch.inference_mode()
-    def ksampler(self, schedule: str = "", model: Any = None) -> None:
-        model = model or self.model
-        model = host.node("TPDApply", **self._tpd(model, schedule)) if schedule else model
+    def _ksampler(self, model: Any, conds: dict[str, Any]) -> None:
         options = {"seed": 1, "steps": self.steps, "sampler_name": "euler", "scheduler": "simple"}
-        host.node("KSampler", model=model, latent_image=self.latent, **self.conds, **options)
+        host.node("KSampler", model=model, latent_image=self.latent, **conds, **options)
+
+    def one_wire(self, schedule: str = "") -> None:
+        """With its planning and encoding, which the other routes have done beforehand."""
+        clip = host.node("TPDGuidance", clip=self.clip, **self._controls(schedule)) if schedule else self.clip
+        positive, negative = (host.node("CLIPTextEncode", clip=clip, text=text) for text in (self.prompt, ""))
+        self._ksampler(self.model, self.conds | {"positive": positive, "negative": negative})
+
+    def applied(self, schedule: str = "", model: Any = None) -> None:
+        model = model or self.model
+        self._ksampler(host.node("TPDApply", **self._tpd(model, schedule)) if schedule else model, self.conds)
 
     def guided(self, schedule: str = "") -> None:
         inputs = self._tpd(self.model, schedule) if schedule else {"model": self.model}
@@ -92,23 +103,21 @@ def variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
 
     return {
         route: {"cfg": run, "literal": literal} | {name: partial(run, name) for name in BOUNDS}
-        for route, run in (("TPDApply", graph.ksampler), ("TPDGuider", graph.guided))
+        for route, run in (("TPD", graph.one_wire), ("TPDApply", graph.applied), ("TPDGuider", graph.guided))
     }, built
 
 
-def cache_variants(wan: Wan, steps: int, cfg: float, device: str) -> Variants:
+def cache_variants(_: Wan, steps: int, cfg: float, device: str) -> Variants:
     """On the miniature, since what a cache can skip depends on trained weights."""
     host.load_host(cpu=device == "cpu")
-    model, clip, _ = host.outputs("TPDLoadMiniature")
-    graph = Graph(
-        model, clip, "a quiet desert where a red ball rolls in", (wan.width, wan.height, wan.frames), steps, cfg
-    )
+    model, clip = host.outputs("TPDLoadMiniature")[:2]
+    graph = Graph(model, clip, "a quiet desert where a red ball rolls in", (64, 64, 29), steps, cfg)
     cached = host.node(
         "EasyCache", model=model, reuse_threshold=0.2, start_percent=0.15, end_percent=0.95, verbose=False
     )
     return {
         "TPDApply": {
-            f"{schedule or 'cfg'}{suffix}": partial(graph.ksampler, schedule, used)
+            f"{schedule or 'cfg'}{suffix}": partial(graph.applied, schedule, used)
             for schedule in ("", "standard", "fast")
             for suffix, used in (("", model), (" with EasyCache", cached))
         }

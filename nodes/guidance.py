@@ -11,7 +11,7 @@ from ..tpd_core.endpoints import NO_LLM
 from ..tpd_core.plan.onsets import ClipLength
 from .adapter.traces import TraceHandle
 from .llm import LLMNode, ask_again_next_time, model_input, planner_input
-from .reports import current_report
+from .reports import current_report, report_fingerprint
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, PlanSocket, automatic_number, require_clip, trace_output
 
@@ -46,8 +46,7 @@ class TPDGuidance(LLMNode):
 
     @classmethod
     def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
-        current_report()
-        return super().fingerprint_inputs(llm)
+        return f"{report_fingerprint()} {super().fingerprint_inputs(llm)}"
 
     @classmethod
     def execute(

@@ -32,7 +32,7 @@ class _Run(NamedTuple):
 
 class Report:
     def __init__(self, node_id: str | None) -> None:
-        self._node_id = node_id
+        self.node_id = node_id
         self._shown = {"status": "unused", "text": UNUSED}
         self._runs: dict[int | None, list[_Run]] = {}  # by the signature of the sampler's node, the oldest first
         self._queue: Any = None
@@ -81,8 +81,8 @@ class Report:
     def _send(self) -> None:
         if self._queue and (server := _server()) and server.client_id is not None:
             message = {
-                "node": self._node_id,
-                "display_node": self._queue.dynprompt.get_display_node_id(self._node_id),
+                "node": self.node_id,
+                "display_node": self._queue.dynprompt.get_display_node_id(self.node_id),
                 "prompt_id": self._queue.prompt_id,
                 "output": {"tpd": [dict(self._shown)]},
             }
@@ -92,9 +92,9 @@ class Report:
         """Its earlier entries share the dict that is about to change, so they get a copy of their own."""
         server = _server()
         for entry in server.prompt_queue.get_history().values() if server else ():
-            output = entry["outputs"].get(self._node_id, {})
+            output = entry["outputs"].get(self.node_id, {})
             if any(shown is self._shown for shown in output.get("tpd", ())):
-                entry["outputs"][self._node_id] = copy.deepcopy(output)
+                entry["outputs"][self.node_id] = copy.deepcopy(output)
 
     def _summarise(self) -> None:
         present = {*self._signatures.values(), *self._sampled_in_this_queue}
@@ -109,8 +109,16 @@ class Report:
 _reports: dict[str, Report] = {}
 
 
+def report_fingerprint() -> str:
+    """For `fingerprint_inputs`, which runs on every queue, also for a cached node.
+
+    It is the node's id, or ComfyUI would give a renumbered node another's cached outputs, and with them its report.
+    """
+    return str(current_report().node_id)
+
+
 def current_report() -> Report:
-    """That of the node which is running. Call it from `fingerprint_inputs` too, which runs even for a cached node."""
+    """That of the node which is running."""
     context = get_executing_context()
     if not context:
         return Report(None)

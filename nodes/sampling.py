@@ -10,7 +10,7 @@ from ..tpd_core.checks import require_number
 from .adapter.counterfactual import Conditioning, Counterfactual
 from .adapter.model import patch_model
 from .adapter.traces import TraceHandle
-from .reports import current_report
+from .reports import current_report, report_fingerprint
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, CounterfactualSocket, trace_output
 
@@ -28,8 +28,7 @@ def _patched(model: Any, counterfactual: Counterfactual, settings: Settings) -> 
 class _ReportingNode(io.ComfyNode):
     @classmethod
     def fingerprint_inputs(cls, **_: object) -> str:
-        current_report()
-        return ""
+        return report_fingerprint()
 
 
 class TPDApply(_ReportingNode):
@@ -41,7 +40,6 @@ class TPDApply(_ReportingNode):
             category=CATEGORY,
             description="Adds TPD to a model, for KSampler or any guider.",
             has_intermediate_output=True,
-            hidden=[io.Hidden.unique_id],
             inputs=[io.Model.Input("model", tooltip="The video model."), _counterfactual_input(), *control_inputs()],
             outputs=[
                 io.Model.Output("model", tooltip="Sample it with the positive of the same conditioning node."),
@@ -71,7 +69,6 @@ class TPDGuider(_ReportingNode):
             category=CATEGORY,
             description="CFG Guider with TPD, for SamplerCustomAdvanced.",
             has_intermediate_output=True,
-            hidden=[io.Hidden.unique_id],
             inputs=[
                 io.Model.Input("model", tooltip="The video model."),
                 io.Conditioning.Input("positive", tooltip="The positive of TPD Counterfactual Conditioning."),

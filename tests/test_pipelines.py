@@ -264,16 +264,20 @@ def test_an_exception_spoils_neither_the_next_call_nor_the_pipeline(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("offload", ["whole models", "groups of layers"])
+@pytest.mark.parametrize("offload", ["whole models", "groups of layers", *["each layer"] * torch.cuda.is_available()])
 def test_cpu_offload(name, offload):
-    pipe = tiny_pipelines.build(name)
+    """Where there is no GPU, the CPU stands in for one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    pipe = tiny_pipelines.build(name).to(device)
     stock = call(pipe)
     with attach(pipe, PLAN):
         expected = call(pipe)
     if offload == "whole models":
-        pipe.enable_model_cpu_offload(device="cpu")
+        pipe.enable_model_cpu_offload(device=device)
+    elif offload == "each layer":
+        pipe.enable_sequential_cpu_offload(device=device)
     else:
-        pipe.transformer.enable_group_offload(torch.device("cpu"), num_blocks_per_group=1)
+        pipe.transformer.enable_group_offload(device, num_blocks_per_group=1)
     with attach(pipe, PLAN):
         torch.testing.assert_close([call(pipe), call(pipe)], [expected] * 2)
     torch.testing.assert_close(call(pipe), stock)

@@ -9,24 +9,24 @@ from .graph import Graph, Node
 from .schema import Json, inputs, outputs, widget_values
 
 # These are the sizes of Nodes 2.0, which draws a node larger than the older renderer does.
-TITLE_BAR, SLOT, WIDGET, TEXT_BOX, FOOTER, ADVANCED_BAR = 30, 22, 28, 60, 18, 30
+TITLE_BAR, SLOT, WIDGET, TEXT_BOX, FOOTER, BAR = 30, 22, 28, 60, 18, 28
 GAP, PADDING, GROUP_TITLE = 14, 10, 40
-WIDTH, NOTE_WIDTH, NOTE_LINE, NOTE_LINE_LENGTH = 290, 400, 18, 56
-WIDE = dict.fromkeys(("TPDDecompose", "TPDTrace", "TPDCompare", "TPDEvaluateCLIP", "SaveVideo"), 420)
+WIDTH, NOTE_WIDTH, NOTE_LINE, NOTE_LINE_LENGTH = 290, 400, 17, 70
+WIDE = dict.fromkeys(("TPDDecompose", "TPDTrace", "TPDCompare", "TPDEvaluateCLIP", "SaveVideo"), 400)
 WIDE |= dict.fromkeys(("TPDGuidance", "MiniMaxH3ImageToVideo"), 360)
 # For the status box, and for the picture or video that a run puts on the node.
 ROOM = {
-    "TPDGuidance": 140,
-    "TPDDecompose": 340,
-    "TPDApply": 80,
-    "TPDGuider": 80,
-    "TPDDiffusersSampler": 80,
-    "TPDEvaluateCLIP": 340,
-    "TPDEvaluateBLIP": 80,
-    "TPDEvaluateJudge": 110,
-    "TPDSaveScores": 120,
-    "TPDTrace": 290,
-    "TPDCompare": 290,
+    "TPDGuidance": 120,
+    "TPDDecompose": 290,
+    "TPDApply": 60,
+    "TPDGuider": 60,
+    "TPDDiffusersSampler": 60,
+    "TPDEvaluateCLIP": 300,
+    "TPDEvaluateBLIP": 60,
+    "TPDEvaluateJudge": 90,
+    "TPDSaveScores": 100,
+    "TPDTrace": 270,
+    "TPDCompare": 200,
     "SaveVideo": 290,
     "LoadImage": 270,
 }
@@ -64,7 +64,7 @@ def lay_out(graph: Graph, note: str, info: Json) -> Layout:
     lines = sum(math.ceil(len(line) / NOTE_LINE_LENGTH) or 0.5 for line in note.splitlines())
     note_box = Box(0, TITLE_BAR, NOTE_WIDTH, round(lines * NOTE_LINE) + 4 * GAP)
     heights = {node: _height(node, info) * (not is_collapsed(node, info)) for node in graph}
-    layouts = (_in_lanes(graph, note_box, heights, limit) for limit in range(600, 1400, 20))
+    layouts = (_in_lanes(graph, note_box, heights, limit) for limit in range(600, 1500, 10))
     return min(layouts, key=lambda layout: max(layout.size[0] / SCREEN_SHAPE, layout.size[1]))
 
 
@@ -109,4 +109,5 @@ def _height(node: Node, info: Json) -> int:
     # Only our own nodes fold their advanced inputs in both renderers.
     folded = [entry for entry in advanced if node.kind.startswith("TPD") and entry.name not in node.given]
     widgets = (len(widget_values(node, info)) - len(folded)) * WIDGET + text_boxes * TEXT_BOX
-    return slots * SLOT + widgets + FOOTER + ADVANCED_BAR * bool(advanced) + ROOM.get(node.kind, 0)
+    has_badge = node.kind.startswith("TPD") or info[node.kind].get("experimental", False)
+    return slots * SLOT + widgets + FOOTER + BAR * (bool(advanced) + has_badge) + ROOM.get(node.kind, 0)

@@ -75,5 +75,6 @@ def _score(graph: Graph, plan: Link, clip: Rendered) -> None:
     scored = {"frames": clip.frames, "plan": plan}
     scores = graph.add("TPDEvaluateCLIP", **scored)[0]
     scores = graph.add("TPDEvaluateBLIP", **scored, scores=scores)[0]
+    graph.group("The judge")
     scores = graph.add("TPDEvaluateJudge", **scored, scores=scores, llm="openai")[0]
     graph.add("TPDSaveScores", scores=scores, filename_prefix=f"scores/{graph.name}")

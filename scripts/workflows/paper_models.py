@@ -52,6 +52,7 @@ def hunyuanvideo(graph: Graph, method: str) -> tuple[Link, Rendered]:
     empty = graph.add("EmptyHunyuanLatentVideo", width=848, height=480, length=73)[0]
     sampler = parts.sampler_parts(graph, "euler", parts.simple_sigmas(graph, model, 20))
     latent = parts.sample(graph, guider, empty, sampler)
+    graph.group("Decoding")
     frames = graph.add("VAEDecodeTiled", samples=latent, vae=vae, tile_size=256)[0]
     return plan, Rendered(frames, 24, parts.traced(guide, latent))
 

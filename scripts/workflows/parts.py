@@ -85,4 +85,5 @@ def save(graph: Graph, clip: Rendered, name: str = "") -> None:
     video = graph.add("CreateVideo", images=clip.frames, fps=clip.fps, **({"audio": clip.audio} if clip.audio else {}))
     graph.add("SaveVideo", video=video[0], filename_prefix=f"video/{name or graph.name}")
     if clip.trace:
+        graph.group("What TPD did")
         graph.add("TPDTrace", **clip.trace)

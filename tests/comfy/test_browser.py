@@ -86,7 +86,7 @@ def test_bypassing_gives_the_plain_clip(editor, name, kind):
     def video():
         result = editor.run()
         assert result["status"]["completed"], message(result, "execution_error")
-        (saved,) = (node_id for node_id, output in result["outputs"].items() if "animated" in output)
+        (saved,) = (node_id for node_id, entry in result["prompt"][2].items() if entry["class_type"] == "SaveVideo")
         return read_frames(editor.server.saved(result, saved)).images[-1].tobytes()
 
     editor.open(name)

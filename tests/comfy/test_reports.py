@@ -1,5 +1,7 @@
 """What the history says that TPD did, as a server caches some nodes and runs others."""
 
+import json
+
 import pytest
 from comfy_server import message, node, workflow
 
@@ -47,6 +49,13 @@ def test_a_cached_first_stage_still_counts_when_only_the_second_runs_again(serve
         result = server.run(graph | {"keep": node("PreviewAny", source=["second", 0])})
         assert report(result)["status"] == "guided"
     assert "KSampler" in message(result, "execution_cached")["nodes"]
+
+
+def test_a_renumbered_node_reports_its_own_run(server):
+    server.run(one_wire())
+    renumbered = json.loads(json.dumps(one_wire(NO_EVENT)).replace('"TPDGuidance", 0', '"7:2", 0'))
+    renumbered["7:2"] = renumbered.pop("TPDGuidance")
+    assert report(server.run(renumbered), "7:2")["status"] == "idle"
 
 
 def test_a_node_that_no_sampler_used_says_so(server):

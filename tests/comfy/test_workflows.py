@@ -103,7 +103,8 @@ def test_the_everyday_ones_run_with_no_key(server, chat, model_files, name):
     assert result["status"]["completed"], message(result, "execution_error")
     statuses = [output["tpd"][0]["status"] for output in result["outputs"].values() if "tpd" in output]
     assert sorted(statuses) == (["guided"] * 3 + ["off"] if name == "tpd_strength_sweep" else ["guided"])
-    assert any("animated" in output for output in result["outputs"].values()) and not chat.requests
+    (saver,) = (node_id for node_id, entry in graph.items() if entry["class_type"] == "SaveVideo")
+    assert read_frames(server.saved(result, saver)).total > 1 and not chat.requests
 
 
 def test_the_miniatures_two_events_come_when_they_are_asked_for(server):
