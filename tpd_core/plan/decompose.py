@@ -156,7 +156,7 @@ def _require_one_each(name: str, given: int, events: int) -> None:
     if given != events:
         raise ValueError(
             f"{name} has {given} value{'s' * (given != 1)}, but the prompt splits into {events} "
-            f"event{'s' * (events != 1)}. Give one for each, or auto; put | before an event that was missed."
+            f"event{'s' * (events != 1)}; give one for each, or put | before an event that was missed."
         )
 
 

@@ -115,8 +115,8 @@ class ClipLength:
         whole = {"share": 1, "frame": self.frames and self.frames - 1, "s": self.seconds or stamped_seconds}[time.unit]
         if not whole:
             needed = " and ".join(["frames"] * (not self.frames) + ["fps"] * (time.unit == "s" and not self.fps))
-            fix = f"Set {needed}" if needed else "Make the clip longer than one frame"
-            raise ValueError(f"An onset at {time} needs the clip's length. {fix}, or give a share such as 40%.")
+            fix = f"set {needed}" if needed else "make the clip longer than one frame"
+            raise ValueError(f"An onset at {time} needs the clip's length; {fix}, or give a share such as 40%.")
         if time.amount > whole:
             raise ValueError(f"An onset at {time} is past the clip's end, at {time._replace(amount=whole)}.")
         return time.amount / whole

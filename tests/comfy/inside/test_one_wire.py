@@ -329,7 +329,7 @@ def test_times_are_measured_against_the_real_clip(name, frames, mark, frame_rate
     assert f"gamma {gamma:.3g} (timestamps)" in graph.report["text"]
 
 
-@pytest.mark.parametrize(("mark", "message"), [("[1s]", "Set fps"), ("[frame 17]", "past the clip's end, at frame 16")])
+@pytest.mark.parametrize(("mark", "message"), [("[1s]", "set fps"), ("[frame 17]", "past the clip's end, at frame 16")])
 def test_a_time_that_cannot_be_placed_is_refused(mark, message):
     graph = Graph("wan21")
     with pytest.raises(ValueError, match=message):
