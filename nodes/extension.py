@@ -13,12 +13,17 @@ from .sampling import TPDApply, TPDGuider
 from .save_scores import TPDSaveScores
 from .settings import TPDSettings
 from .suite import TPDPromptSuite
+from .timeline import TPDTimeline, add_timeline_route
 
 
 class TPDExtension(ComfyExtension):
+    async def on_load(self) -> None:
+        add_timeline_route()
+
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
             TPDGuidance,
+            TPDTimeline,
             TPDDecompose,
             TPDCounterfactualConditioning,
             TPDGuider,

@@ -31,6 +31,7 @@ def test_ids_and_widget_order_are_as_released(server):
     controls = "strength schedule settings"
     released = {
         "TPDGuidance": (f"clip {controls} llm llm_model fps plan", "clip trace"),
+        "TPDTimeline": ("prompt frames fps", "prompt"),
         "TPDDecompose": (
             "prompt llm llm_model early event gamma rho_early rho_late onsets frames fps",
             "plan prompt early event gamma rho_early rho_late timeline",
