@@ -59,7 +59,7 @@ class TPDTimeline(io.ComfyNode):
             return io.NodeOutput(prompt)
         if events or scene == prompt.strip():
             return io.NodeOutput(prompt)
-        separator = ", " if whole[-1:].isalnum() else " "
+        separator = " " if whole.endswith(tuple(".,;:!?。，；！？")) else ", "
         return io.NodeOutput(separator.join(filter(None, (whole, scene))))
 
 
@@ -71,7 +71,7 @@ def add_timeline_route() -> None:
 
 
 async def _answer(request: Any) -> Any:
-    from aiohttp import web
+    from aiohttp import web  # type: ignore[import-not-found, unused-ignore]  # it comes with ComfyUI
 
     try:
         body = await request.json()

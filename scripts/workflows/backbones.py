@@ -10,21 +10,23 @@ LTX_SECOND_SIGMAS = "0.85, 0.725, 0.4219, 0.0"
 
 
 def h3(graph: Graph, prompt: str, from_image: bool = False) -> Rendered:
+    length, fps = 124, 24
     graph.group("Models")
     model = graph.add("UNETLoader", unet_name=files.H3)[0]
     clip = graph.add("CLIPLoader", clip_name=files.H3_TEXT, type="minimax")[0]
     vae, audio_vae = (graph.add("VAELoader", vae_name=file)[0] for file in (files.H3_VAE, files.H3_AUDIO_VAE))
     tpd = parts.tpd(graph, clip)
+    text = prompt if from_image else parts.timeline(graph, prompt, length, fps)
     graph.group("Prompt")
     picture = {"first_frame": graph.add("LoadImage", image="example.png")[0]} if from_image else {}
     size: dict[str, Value] = {"width": 640, "height": 640} if from_image else {"width": 864, "height": 480}
-    start = graph.add("MiniMaxH3ImageToVideo", clip=tpd[0], vae=vae, prompt=prompt, length=124, **size, **picture)
+    start = graph.add("MiniMaxH3ImageToVideo", clip=tpd[0], vae=vae, prompt=text, length=length, **size, **picture)
     graph.group("Sampling")
     guider = graph.add("BasicGuider", model=model, conditioning=start[0])
     sampler = parts.sampler_parts(graph, "res_multistep", parts.simple_sigmas(graph, model, 20))
     latent = parts.sample(graph, guider, start[1], sampler)
     sound = graph.add("VAEDecodeAudio", samples=latent, vae=audio_vae)[0]
-    return Rendered(parts.decode(graph, latent, vae), 24, parts.traced(tpd, latent), sound)
+    return Rendered(parts.decode(graph, latent, vae), fps, parts.traced(tpd, latent), sound)
 
 
 def ltx23(graph: Graph, prompt: str) -> Rendered:

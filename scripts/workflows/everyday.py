@@ -8,24 +8,27 @@ from .graph import Graph
 from .parts import Rendered
 
 PROMPT = "a tall sandcastle standing on a beach where a wave rushes in and washes it away, golden hour"
-TIMED_PROMPT = "an empty jetty on a still lake, golden hour [1.5s] a heron lands on it [3.5s] rain begins to fall"
-HOW = """Write the scene and then the event, or put `|` or a time such as `[2s]` before each event. If the event does \
-not come, raise `strength` in **TPD**. If the scene suffers, lower it. Bypass **TPD** (Ctrl+B) for the plain clip."""
-OWN_PICTURE = "Load your own picture, and describe it as the scene."
+TIMED_PROMPT = "golden hour [0%] an empty jetty on a lake [29.27%] a heron lands on it [68.29%] rain begins to fall"
+WRITE = "Write the scene and then the event, or put `|` or a time such as `[2s]` before each event."
+DRAG = """Type into the blocks of **TPD Timeline**, drag them, and click its ruler to add one. If you change the \
+clip's `length`, set `frames` to match."""
+OWN_PICTURE = f"Load your own picture, and describe it as the scene. {WRITE}"
+TUNE = """If the event does not come, raise `strength` in **TPD**. If the scene suffers, lower it. Bypass **TPD** \
+(Ctrl+B) for the plain clip."""
 STRENGTHS = (0, 0.5, 1, 2)
 
 TEMPLATES = (
-    ("h3_text", "MiniMax H3", "From text", backbones.h3, TIMED_PROMPT, ""),
+    ("h3_text", "MiniMax H3", "From text", backbones.h3, TIMED_PROMPT, DRAG),
     ("h3_image", "MiniMax H3", "From an image", partial(backbones.h3, from_image=True), PROMPT, OWN_PICTURE),
     ("ltx23_image", "LTX-2.3", "From an image", backbones.ltx23, PROMPT, OWN_PICTURE),
     ("wan22_image_4_steps", "Wan 2.2", "From an image, in 4 steps", backbones.wan22_from_image, PROMPT, OWN_PICTURE),
-    ("wan21", "Wan 2.1", "From text", backbones.wan21, PROMPT, ""),
+    ("wan21", "Wan 2.1", "From text", backbones.wan21, PROMPT, WRITE),
 )
 
 
 def workflows() -> Iterator[Graph]:
     for name, title, subtitle, render, prompt, remark in TEMPLATES:
-        graph = Graph(f"tpd_{name}", title, subtitle, f"{remark} {HOW}".strip(), events=1 + (prompt == TIMED_PROMPT))
+        graph = Graph(f"tpd_{name}", title, subtitle, f"{remark} {TUNE}", events=1 + (prompt == TIMED_PROMPT))
         parts.save(graph, render(graph, prompt))
         yield graph
     yield _sweep()

@@ -23,6 +23,7 @@ IDS |= {"TPDGuider": IDS["TPDApply"], "SamplerCustomAdvanced": IDS["KSampler"]}
 
 def workflows() -> Iterator[Graph]:
     yield _start_here()
+    yield _timeline()
     yield _events()
     yield _three_nodes("ksampler", "Full control: TPD Apply with KSampler")
     yield _three_nodes("guider", "Full control: TPD Guider with a custom sampler")
@@ -46,6 +47,23 @@ def _start_here() -> Graph:
     loader = graph.add("TPDLoadMiniature")
     tpd = parts.tpd(graph, loader[1], fps=str(FPS))
     branches = parts.prompts(graph, tpd[0], PROMPT, "")
+    graph.group("Sampling")
+    latent = _sample(graph, loader[0], branches, loader[3])
+    parts.save(graph, Rendered(_enlarged(graph, latent, loader[2]), FPS, parts.traced(tpd, latent)))
+    return graph
+
+
+def _timeline() -> Graph:
+    note = (
+        "Press Run. Then drag an event along the ruler in **TPD Timeline**, and run again: it comes at its new time."
+        f"\n\nClick a block to type in it, and the ruler to add one.\n\n{WORDS}"
+    )
+    graph = Graph("miniature_timeline", "The miniature", "Drag events along a timeline", note, events=2)
+    graph.group("Model")
+    loader = graph.add("TPDLoadMiniature")
+    tpd = parts.tpd(graph, loader[1], fps=str(FPS))
+    prompt = "a quiet desert [28.57%] a yellow sun comes out [71.43%] a red ball rolls in"
+    branches = parts.prompts(graph, tpd[0], parts.timeline(graph, prompt, 29, FPS), "")
     graph.group("Sampling")
     latent = _sample(graph, loader[0], branches, loader[3])
     parts.save(graph, Rendered(_enlarged(graph, latent, loader[2]), FPS, parts.traced(tpd, latent)))

@@ -32,7 +32,12 @@ def tpd(graph: Graph, clip: Link, **given: Value) -> Node:
     return graph.add("TPDGuidance", clip=clip, **given)
 
 
-def prompts(graph: Graph, clip: Link, positive: str, negative: str) -> dict[str, Link]:
+def timeline(graph: Graph, prompt: str, frames: int, fps: float) -> Link:
+    graph.group("Timeline")
+    return graph.add("TPDTimeline", prompt=prompt, frames=frames, fps=fps)[0]
+
+
+def prompts(graph: Graph, clip: Link, positive: str | Link, negative: str) -> dict[str, Link]:
     graph.group("Prompt")
     return {
         "positive": graph.add("CLIPTextEncode", "Prompt", clip=clip, text=positive)[0],
