@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-real test-judge test-browser test-install workflows
+.PHONY: demo test lint test-real test-clauses test-judge test-browser test-install workflows
 
 $(INSTALLED): pyproject.toml requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -31,6 +31,11 @@ workflows: $(INSTALLED)
 test-real: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet 'transformers[serving]'
 	$(BIN)/pytest -m real_model -s tests/test_real_clip.py tests/test_real_llm.py
+
+# Needs llama.cpp's `llama-server` on the PATH. Downloads a small language model for it.
+test-clauses: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet gguf
+	$(BIN)/pytest -m real_model -s tests/test_real_clauses.py
 
 # Downloads a small vision model and serves it on loopback as the judge.
 test-judge: $(INSTALLED)

@@ -1,12 +1,15 @@
 """TPDDecompose."""
 
-import comfy.model_management
+import json
+from typing import Any
+
 from comfy_api.latest import io
 
+from ..tpd_core import Plan
 from ..tpd_core.checks import optional_number
 from ..tpd_core.endpoints import NO_LLM
 from .display import as_image_batch, preview
-from .llm import LLMNode, ask_again_next_time, model_input, planner_input
+from .llm import LLMNode, model_input, planner_input
 from .sockets import CATEGORY, PlanSocket, automatic_number
 
 
@@ -58,17 +61,26 @@ class TPDDecompose(LLMNode):
                 ),
                 automatic_number("frames", "The clip's length in frames, for onsets in seconds or frames.", False),
                 automatic_number("fps", "The clip's frame rate, for onsets in seconds.", False),
+                io.Clip.Input("clip", optional=True, tooltip="Only if llm is the text encoder."),
+                io.String.Input(
+                    "plan_json",
+                    default="",
+                    optional=True,
+                    advanced=True,
+                    tooltip="A whole plan, from this node or from tpd decompose --json. It replaces every other input.",
+                ),
             ],
             hidden=[io.Hidden.unique_id],
             outputs=[
                 PlanSocket.Output("plan", tooltip="For TPD Counterfactual Conditioning, or for TPD."),
-                io.String.Output("prompt", tooltip="The prompt as it is encoded, without markers or timestamps."),
+                io.String.Output("prompt", tooltip="The prompt as it is encoded, without our marks."),
                 io.String.Output("early", tooltip="The scene alone."),
                 io.String.Output("event", tooltip="The events, one to a line. Empty if there are none."),
                 io.Float.Output("gamma", tooltip="Where the first event starts; 1 if there is none."),
                 io.Float.Output("rho_early", tooltip="How strongly the model favours the scene."),
                 io.Float.Output("rho_late", tooltip="The same for the weakest event; rho_early if there is none."),
                 io.Image.Output("timeline", tooltip="The picture on this node."),
+                io.String.Output("plan_json", tooltip="The whole plan as text, to keep or to edit."),
             ],
         )
 
@@ -86,30 +98,22 @@ class TPDDecompose(LLMNode):
         onsets: str = "",
         frames: str | float = "",
         fps: str | float = "",
+        clip: Any = None,
+        plan_json: str = "",
     ) -> io.NodeOutput:
         from ..tpd_core.pictures.timeline import draw_timeline
-        from ..tpd_core.plan.decompose import decompose
+        from ..tpd_core.plan.decompose import Request
         from ..tpd_core.plan.onsets import ClipLength
+        from .planning import plan_for
 
-        clip = ClipLength(optional_number("frames", frames), optional_number("fps", fps))
-        plan = decompose(
-            prompt,
-            early=early,
-            event=event,
-            gamma=gamma,
-            rho_early=rho_early,
-            rho_late=rho_late,
-            onsets=onsets,
-            frames=clip.frames,
-            fps=clip.fps,
-            llm=llm,
-            llm_model=llm_model,
-            check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
-        )
-        if plan.sources.has_fallback:
-            ask_again_next_time(cls.hidden.unique_id)
+        length = ClipLength(optional_number("frames", frames), optional_number("fps", fps))
+        if plan_json.strip():
+            plan = _read_plan(plan_json)
+        else:
+            request = Request(prompt, early, event, gamma, rho_early, rho_late, onsets, length.frames, length.fps)
+            plan = plan_for(request, llm, llm_model, clip, cls.hidden.unique_id)
         events = "\n".join(event.text for event in plan.events)
-        timeline = as_image_batch([draw_timeline(plan, clip)])
+        timeline = as_image_batch([draw_timeline(plan, length)])
         return io.NodeOutput(
             plan,
             plan.prompt,
@@ -119,5 +123,16 @@ class TPDDecompose(LLMNode):
             plan.rho_early,
             plan.rho_late,
             timeline,
+            json.dumps(plan.to_dict(), ensure_ascii=False),
             ui={**preview(cls, timeline), "text": [plan.describe()]},
         )
+
+
+def _read_plan(text: str) -> Plan:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict):
+        raise ValueError("plan_json is not one JSON object; paste a plan as tpd decompose --json prints it.")
+    return Plan.from_dict(stored)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import comfy.model_management
 from comfy_api.latest import io
 
 from ..tpd_core import Plan, Settings
@@ -10,7 +9,7 @@ from ..tpd_core.checks import optional_number
 from ..tpd_core.endpoints import NO_LLM
 from ..tpd_core.plan.onsets import ClipLength
 from .adapter.traces import TraceHandle
-from .llm import LLMNode, ask_again_next_time, model_input, planner_input
+from .llm import LLMNode, model_input, planner_input
 from .reports import current_report, report_fingerprint
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, PlanSocket, automatic_number, require_clip, trace_output
@@ -60,9 +59,10 @@ class TPDGuidance(LLMNode):
         fps: str | float = "",
         plan: Plan | None = None,
     ) -> io.NodeOutput:
-        from ..tpd_core.plan.decompose import decompose, without_marks
+        from ..tpd_core.plan.decompose import Request, without_marks
         from .adapter.clip import GuidedCLIP
         from .adapter.prompts import NodeInputs
+        from .planning import plan_for
 
         require_clip(clip)
         if isinstance(clip, GuidedCLIP):
@@ -73,17 +73,8 @@ class TPDGuidance(LLMNode):
         def make_plan(text: str, length: ClipLength) -> Plan:
             if plan and plan.prompt not in (text.strip(), without_marks(text)):
                 raise ValueError("plan is for another prompt; connect TPD Decompose's prompt to the text encoder too.")
-            made = plan or decompose(
-                text if text.strip() else EMPTY_PROMPT,
-                frames=length.frames,
-                fps=given_fps or length.fps,
-                llm=llm if text.strip() else NO_LLM,
-                llm_model=llm_model,
-                check_cancel=comfy.model_management.throw_exception_if_processing_interrupted,
-            )
-            if not plan and made.sources.has_fallback:
-                ask_again_next_time(node_id)
-            return made
+            request = Request(text if text.strip() else EMPTY_PROMPT, frames=length.frames, fps=given_fps or length.fps)
+            return plan or plan_for(request, llm if text.strip() else NO_LLM, llm_model, clip, node_id)
 
         guided = clip if settings.why_off else GuidedCLIP(clip, NodeInputs(make_plan, settings, report))
         return io.NodeOutput(guided, TraceHandle(None, settings), ui=report.ui(settings))

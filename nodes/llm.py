@@ -5,7 +5,7 @@ from logging import getLogger
 
 from comfy_api.latest import io
 
-from ..tpd_core.endpoints import BUILT_IN, NO_LLM, endpoint_names, load_endpoint
+from ..tpd_core.endpoints import BUILT_IN, NO_LLM, TEXT_ENCODER, endpoint_names, load_endpoint
 
 _unreadable_runs: Counter[str] = Counter()
 
@@ -29,7 +29,7 @@ class LLMNode(io.ComfyNode):
 
 
 def _model_of(llm: str | None) -> str:
-    return "" if llm is None or llm == NO_LLM else load_endpoint(llm).model
+    return "" if llm is None or llm in (NO_LLM, TEXT_ENCODER) else load_endpoint(llm).model
 
 
 def ask_again_next_time(node_id: str) -> None:
@@ -45,7 +45,7 @@ def endpoint_input(tooltip: str, default: str = NO_LLM, advanced: bool = False) 
         names, problem = [BUILT_IN], {"endpoints_error": str(error)}  # for the editor to show
     return io.Combo.Input(
         "llm",
-        [NO_LLM, *names] if default == NO_LLM else names,
+        [NO_LLM, *names, TEXT_ENCODER] if default == NO_LLM else names,
         default=default,
         optional=default == NO_LLM,
         advanced=advanced,
@@ -55,7 +55,10 @@ def endpoint_input(tooltip: str, default: str = NO_LLM, advanced: bool = False) 
 
 
 def planner_input(advanced: bool = False) -> io.Input:
-    tooltip = "The endpoint that estimates the numbers, and splits what the rules cannot. none needs no key."
+    tooltip = (
+        "Who splits a prompt that has no marks, and estimates its numbers: an endpoint, or the graph's own text "
+        "encoder if it can write, as LTX-2's can. none leaves it to the rules."
+    )
     return endpoint_input(tooltip, advanced=advanced)
 
 

@@ -15,7 +15,8 @@ from tpd_core import cache, decompose
 from tpd_core.llm import LLMError
 from tpd_core.plan.model import LLMRecord, Sources
 
-PROMPT = "a calm bay where a storm rolls in"
+PROMPT = "a calm bay | where a storm rolls in"  # marked, so that only the numbers are asked for
+PROSE = "a calm bay where a storm rolls in"
 LEAF = "a leaf turning from green to red"
 KEY = "sk-dummy-0123456789abcdef"
 
@@ -34,12 +35,12 @@ def cached_files(home):
 
 
 def test_the_papers_query(llm):
-    plan = decompose("a calm\nbay where a storm rolls in", llm="local")
+    plan = decompose("a calm\nbay where | a storm rolls in", llm="local")
     (request,) = llm.requests
     assert (request["model"], request["temperature"]) == ("tiny", 0)
-    assert request["messages"][1] == {"role": "user", "content": f"{PROMPT}\na calm bay"}
+    assert request["messages"][1] == {"role": "user", "content": f"{PROSE}\na calm bay"}
     assert triple(plan) == (0.4, 0.9, 0.2)
-    assert (plan.sources, plan.llm) == (Sources("rules", "llm", "llm", "llm"), LLMRecord("local", "tiny", 0))
+    assert (plan.sources, plan.llm) == (Sources("marker", "llm", "llm", "llm"), LLMRecord("local", "tiny", 0))
 
 
 def test_the_llm_is_asked_only_for_what_is_missing(llm):
@@ -48,15 +49,35 @@ def test_the_llm_is_asked_only_for_what_is_missing(llm):
     assert len(llm.requests) == 1
 
 
-def test_where_the_rules_find_no_split_the_llm_does_and_style_survives(llm):
-    llm.script = ["SCENE: a green leaf, macro\nEVENT: it turns red", "0.3 0.8 0.1"]
-    plan = decompose(f"{LEAF}, macro, (film grain:1.2), embedding:look", llm="local")
-    assert plan.early == "a green leaf, macro, (film grain:1.2), embedding:look"
-    assert (plan.events[0].text, triple(plan), plan.sources.clauses) == ("it turns red", (0.3, 0.8, 0.1), "llm")
+def test_the_llm_has_the_first_word_and_is_held_to_a_schema(llm):
+    llm.script = ['{"events": ["it sinks in slow motion"], "first_state": ""}', "0.3 0.8 0.1"]
+    plan = decompose("a bay where a boat drifts in, then it sinks in slow motion, (grain:1.2)", llm="local")
+    assert plan.early == "a bay where a boat drifts in, in slow motion, (grain:1.2)"
+    assert (plan.events[0].text, triple(plan), plan.sources.clauses) == ("it sinks", (0.3, 0.8, 0.1), "llm")
+    clauses, numbers = llm.requests
+    assert clauses["response_format"]["json_schema"]["schema"]["required"] == ["events", "first_state"]
+    assert "response_format" not in numbers
+
+
+def test_a_server_with_no_structured_output_is_asked_without_it(llm):
+    def answer(request):
+        return failure(400, "unknown field") if "response_format" in request else '{"events": ["a storm rolls in"]}'
+
+    llm.script = [answer]
+    plan = decompose(PROSE, llm="local", gamma=0.5, rho_early=0.7, rho_late=0.3)
+    assert (plan.early, plan.sources.clauses, len(llm.requests)) == ("a calm bay", "llm", 2)
+
+
+def test_a_json_prompt_gets_its_events_from_the_llm(llm):
+    beats = [{"time": "0-2s", "action": "a cat sleeps"}, {"time": "2-4s", "action": "it jumps"}]
+    llm.script = ['{"events": ["it jumps"]}', "0.5 0.8 0.1"]
+    plan = decompose(prompt := json.dumps({"timeline": beats, "style": "noir"}), llm="local")
+    assert (plan.prompt, plan.early) == (prompt, prompt.replace("it jumps", ""))
+    assert [(event.text, event.gamma) for event in plan.events] == [('"it jumps"', 0.5)]
 
 
 def test_no_event_needs_no_triple(llm):
-    llm.script = ["NONE"]
+    llm.script = ['{"events": [], "first_state": ""}']
     plan = decompose("a calm bay, cinematic", llm="local")
     assert (plan.events, plan.early, len(llm.requests)) == ((), plan.prompt, 1)
 
@@ -74,10 +95,11 @@ def test_an_unreadable_reply_is_retried_once_then_marked_and_not_cached(llm, own
     assert triple(decompose(PROMPT, llm="local")) == (0.4, 0.9, 0.2)
 
 
-def test_unreadable_clauses_are_marked_too(llm):
-    llm.script = ["A lovely leaf!"]
+@pytest.mark.parametrize("reply", ["A lovely leaf!", '{"events": ["a dragon lands"]}'])
+def test_unusable_clauses_fall_back_on_the_rules_and_say_so(llm, reply):
+    llm.script = [reply, reply, "0.4 0.9 0.2"]
     plan = decompose(LEAF, llm="local")
-    assert not plan.events and "FALLBACK" in plan.describe()
+    assert (plan.early, plan.sources.clauses) == ("a green leaf", "fallback") and "FALLBACK" in plan.describe()
 
 
 @pytest.mark.parametrize("status", [429, 500])

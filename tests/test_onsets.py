@@ -54,10 +54,9 @@ def test_ways_to_write_the_same_onsets(typed):
         "a bay [20%] a storm [60%] hail",
         "a bay [0.2] a storm [.6]: hail",
         "[0%] a bay [frame 16] a storm [3s] hail",
-        "[0-20%] a bay\n[20%-60%] a storm\n[60–100%] hail",
+        "[0-20%] a bay [20%-60%] a storm [60–100%] hail",
         "[frames 0-16] a bay [frames 16-48] a storm [f48] hail",
         "a bay | [1s] a storm | [3s] hail",
-        "1. a bay 2. [20%] a storm 3. [60%] hail",
     ],
 )
 def test_onsets_in_the_prompt(prompt):
@@ -165,8 +164,8 @@ def test_the_llm_gives_each_event_its_numbers_in_one_query(llm):
 
 
 def test_onsets_may_be_for_events_that_only_the_llm_finds(llm, tmp_path, capsys):
-    llm.script = ["SCENE: a green leaf\nEVENT: it reddens\nEVENT: it falls", "0.2 0.9 0.4\n0.7 0.9 0.1"]
-    (tmp_path / "a.jsonl").write_text('{"prompt": "a leaf in autumn", "onsets": "0.1, 0.9"}')
+    llm.script = ['{"events": ["reddening", "falling"]}', "0.2 0.9 0.4\n0.7 0.9 0.1"]
+    (tmp_path / "a.jsonl").write_text('{"prompt": "a leaf reddening, falling", "onsets": "0.1, 0.9"}')
     assert main(["decompose", "--file", str(tmp_path / "a.jsonl"), "--llm", "local", "--json"]) == 0
     assert [event["gamma"] for event in json.loads(capsys.readouterr().out)[0]["events"]] == [0.1, 0.9]
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tpd_core import Event, Plan, decompose
+from tpd_core import Event, Plan, counterfactual_prompts, decompose
 from tpd_core.plan.model import Sources
 
 PROMPT = "a calm bay where a storm rolls in"
@@ -28,7 +28,8 @@ def test_hand_set_values_win_and_are_marked():
 @pytest.mark.parametrize(
     ("prompt", "by_hand", "early", "events"),
     [
-        ("a leaf turning red, macro", {"early": "a leaf, macro"}, "a leaf, macro", ["turning red"]),
+        ("a leaf turning red, macro", {"early": "a leaf, macro"}, "a leaf, macro", ["a leaf turning red"]),
+        ("a leaf in autumn, macro", {"early": "a leaf, macro"}, "a leaf, macro", ["in autumn"]),
         ("a leaf turning red, macro", {"event": "turning red"}, "a leaf, macro", ["turning red"]),
         (
             "a leaf turning red",
@@ -58,7 +59,7 @@ def test_hand_set_clauses(prompt, by_hand, early, events):
         ("a calm bay", {"gamma": math.nan}, "gamma is nan"),
         (PROMPT, {"rho_early": -0.1}, "rho_early is -0.1"),
         (PROMPT, {"rho_late": "low"}, "rho_late is 'low'"),
-        ("a leaf turning red", {"event": "autumn comes"}, "set early too"),
+        ("a green leaf", {"event": "autumn comes"}, "set early too"),
         (PROMPT, {"llm": "http://127.0.0.1:1/v1"}, "choose one of openai"),
     ],
     ids=lambda value: str(value)[:20],
@@ -81,6 +82,16 @@ VERSION_1 = """{"format_version": 1, "prompt": "a bay, a storm", "early": "a bay
 
 def test_a_stored_plan_of_version_1_opens_whole():
     stored = json.loads(VERSION_1)
-    assert json.loads(json.dumps(Plan.from_dict(stored).to_dict())) == stored
-    with pytest.raises(ValueError, match="format_version 2"):
-        Plan.from_dict({**stored, "format_version": 2})
+    assert Plan.from_dict(stored).to_dict() == {**stored, "format_version": 2, "frames": None, "prefixes": []}
+    stored |= {"prompt": "a bay, a storm, then hail, 35mm", "early": "a bay, 35mm"}
+    stored["events"].append({"text": "hail", "gamma": 0.5, "rho": 0.1})
+    assert counterfactual_prompts(Plan.from_dict(stored)) == ["a bay, 35mm", "a bay, a storm, 35mm"]
+    with pytest.raises(ValueError, match="format_version 3"):
+        Plan.from_dict({**stored, "format_version": 3})
+
+
+def test_a_plan_travels_whole_as_json():
+    plan = decompose("[0s-1s] a bay. [1s-2s] hail. [2s-3s] hail. Audio: wind.", frames=81, fps=16)
+    assert Plan.from_dict(json.loads(json.dumps(plan.to_dict()))) == plan and plan.frames == 81
+    assert counterfactual_prompts(plan)[1] == "[0s-1s] a bay. [1s-2s] hail. Audio: wind."
+    assert counterfactual_prompts(Plan.from_dict(plan.to_dict() | {"prefixes": ["edited"]}))[1] == "edited"

@@ -92,7 +92,7 @@ def test_bad_triples(run, triples, message):
         ("p.txt", "\n\n", "holds no prompts"),
         ("p.txt", f"{FOX}\n{CAFE}".encode("cp1252"), "line 2: this is not UTF-8"),
         ("p.txt", FOX.encode("utf-16-le"), "line 1: this is not UTF-8"),
-        ("p.txt", f"{FOX}\n| a storm", "line 2: The prompt has nothing before"),
+        ("p.txt", f"{FOX}\na storm [40%]", "line 2: The prompt has nothing after"),
         ("p.txt", f"{FOX}\n{'a' * 20_001}", "line 2: prompt has 20,001 characters"),
         ("p.txt", "a\n" * 100_001, "more than 100,000"),
         ("p.csv", f"{CAFE}\n", "no column named 'prompt'"),
@@ -131,9 +131,9 @@ def test_calls_run_at_once_in_order_and_once_for_a_repeated_prompt(run, llm):
 
 def test_a_rerun_after_a_fault_pays_only_for_the_rest(run, llm):
     llm.script = ["0.4 0.9 0.2", failure(401, "no")]
-    assert "refused the key" in run("p.txt", f"{CAFE}\n{FOX}", "--llm", "local", "--jobs", "1")
+    assert "refused the key" in run("p.txt", "a | b\nc | d", "--llm", "local", "--jobs", "1")
     llm.script = ["0.4 0.9 0.2"]
-    assert len(run("p.txt", f"{CAFE}\n{FOX}", "--llm", "local")) == 2 and len(llm.requests) == 3
+    assert len(run("p.txt", "a | b\nc | d", "--llm", "local")) == 2 and len(llm.requests) == 3
 
 
 def test_one_prompt(capsys):

@@ -22,14 +22,14 @@ def endpoint(config, own_home):
 
 
 def test_a_real_model_gives_the_triple_and_it_is_cached(own_home):
-    plan = decompose("a calm bay where a storm rolls in", llm="real")
+    plan = decompose("a calm bay where | a storm rolls in", llm="real")
     print(f"\n{plan.describe()}")
     assert (plan.sources.gamma, plan.llm.model) == ("llm", MODEL) and plan.rho_early > plan.rho_late
     assert len(list(own_home.glob("cache/**/*.json"))) == 1
 
 
 def test_its_clauses_are_usable_or_marked_as_fallback():
-    # A model this small tends to give the whole prompt as the scene, which must not pass for a split.
+    # This server ignores the schema.
     plan = decompose("a leaf turning from green to red", llm="real")
     print(f"\n{plan.describe()}")
     assert plan.early != plan.prompt if plan.events else plan.sources.clauses in ("llm", "fallback")

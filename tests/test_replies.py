@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -66,37 +67,53 @@ def test_any_three_numbers_come_back_clamped(seed):
         assert read(text) == tuple(min(1, max(0, value)) for value in values), text
 
 
-PROMPT = "a leaf turning from green to red"
+PROMPT = "a calm bay, a storm rolls in and hail falls, 35mm"
+LEAF = "a leaf turning from green to red, macro"
+
+
+def clauses(prompt, events, first_state=""):
+    found = read_clauses(json.dumps({"events": events, "first_state": first_state}), prompt)
+    return found and (found.early, *found.prefixes, *found.events)
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "Sure!\r\n```json\n{}\n```", "Here: {} I hope that helps."])
+def test_clauses_as_models_write_them(wrapping):
+    found = read_clauses(wrapping.format('{"events": ["A storm  rolls in.", "hail falls, 35mm"]}'), PROMPT)
+    assert (found.early, found.prefixes) == ("a calm bay, 35mm", ("a calm bay, a storm rolls in, 35mm",))
+    assert found.events == ("a storm rolls in", "hail falls")
+
+
+def test_a_first_state_counts_only_where_no_scene_would_be_left():
+    change = "a leaf turning from green to red"
+    assert clauses(LEAF, [change], "a green leaf") == ("a green leaf, macro", change)
+    assert clauses(PROMPT, ["hail falls"], "a storm") == ("a calm bay, a storm rolls in, 35mm", "hail falls")
+
+
+def test_the_opening_and_the_style_are_no_events_whatever_the_llm_says():
+    listed = ["a calm bay", "a storm rolls in and hail falls", "35mm"]
+    assert clauses(PROMPT, listed, "a calm bay") == ("a calm bay, 35mm", "a storm rolls in and hail falls")
+
+
+def test_the_llm_may_find_no_event():
+    assert clauses(PROMPT, ["...", "35mm"]) == (PROMPT,)
+    assert clauses(PROMPT, []) == (PROMPT,)
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("prompt", "events", "first_state"),
     [
-        "SCENE: a green leaf\nEVENT: it turns red",
-        "Sure!\r\n\r\n**Scene:** a green leaf\r\n**Event 1:** it turns red\r\n",
-        "```\n1. scene: a green leaf\n2. event: it turns red\n```",
-        '{"scene": "a green leaf", "event": "it turns red"}',
-        "SCENE: a green leaf EVENT: it turns red",
+        (PROMPT, ["a dragon lands"], ""),
+        (PROMPT, ["hail falls", "hail falls"], ""),
+        (PROMPT, [PROMPT], PROMPT),
+        (PROMPT, "hail falls", ""),
+        (PROMPT, [{"text": "hail falls"}], ""),
+        (LEAF, ["a leaf turning from green to red"], "a tall candle"),
     ],
 )
-def test_clauses_as_models_write_them(reply):
-    assert read_clauses(reply, PROMPT) == ("a green leaf", ("it turns red",))
+def test_clauses_that_the_prompt_does_not_bear_out_are_unusable(prompt, events, first_state):
+    assert clauses(prompt, events, first_state) is None
 
 
-@pytest.mark.parametrize("reply", ["NONE", "None.", "```\nNONE\n```", "SCENE: a leaf\nEVENT: none", "No event here."])
-def test_the_llm_may_find_no_event(reply):
-    assert read_clauses(reply, PROMPT) == (PROMPT, ())
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "",
-        "A lovely leaf!",
-        "SCENE: a leaf",
-        f"SCENE: {PROMPT}\nEVENT: red",
-        "SCENE: a tall white candle\nEVENT: it burns",
-    ],
-)
+@pytest.mark.parametrize("reply", ["", "A lovely leaf!", "{}", '{"events": ["hail falls"', "} {", "{" * 9999 + "}"])
 def test_unreadable_clauses(reply):
     assert read_clauses(reply, PROMPT) is None

@@ -9,6 +9,7 @@ from .checks import optional_number, require_choice, require_number
 
 BUILT_IN = "openai"
 NO_LLM = "none"
+TEXT_ENCODER = "text encoder"  # the graph's own, in ComfyUI
 DEFAULT_TIMEOUT = 30.0
 _OPTIONS = ("url", "model", "key", "key_env", "timeout")
 
@@ -47,7 +48,7 @@ def _read_config() -> configparser.ConfigParser:
         raise ValueError(
             f"{path}, line {line}: write each [name] once, with 'option = value' lines under it."
         ) from None
-    for name in (BUILT_IN, NO_LLM):
+    for name in (BUILT_IN, NO_LLM, TEXT_ENCODER):
         if name in config:
             raise ValueError(f"{path}: the name [{name}] is built in; give your endpoint another.")
     return config

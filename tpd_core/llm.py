@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .endpoints import BUILT_IN, config_path, load_endpoint
 
 T = TypeVar("T")
 Message = dict[str, Any]
+Schema = dict[str, Any] | None
 
 CONNECT_TIMEOUT = 5.0
 MAX_REPLY_TOKENS = 2048
@@ -41,18 +43,46 @@ def without_thinking(reply: str) -> str:
     return _THINK_START.split(_THINK_END.split(reply)[-1])[0].strip()
 
 
-class Chat:
+class Asker(ABC):
+    """A language model that is asked once more if its reply cannot be read."""
+
+    name: str
+    model: str
+    _temperature: float | None = 0
+
+    def ask(
+        self, system: str, user: Any, read: Callable[[str], T | None], reminder: str, schema: Schema = None
+    ) -> Answer[T]:
+        """`read` turns a reply into a value, or None. The second try adds `reminder`. `schema` asks for that JSON."""
+        replies = []
+        for instructions in (system, f"{system}\n{reminder}"):
+            reply, is_whole = self._reply(_messages(instructions, user), schema)
+            replies.append(reply)
+            if is_whole and (value := read(without_thinking(reply))) is not None:
+                return Answer(value, tuple(replies), self._temperature)
+        return Answer(None, tuple(replies), self._temperature)
+
+    @abstractmethod
+    def _reply(self, messages: list[Message], schema: Schema) -> tuple[str, bool]:
+        """The reply, and whether it is a whole answer: not cut off, and not a refusal."""
+
+
+def _messages(system: str, user: Any) -> list[Message]:
+    return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+
+
+class Chat(Asker):
     """One model at one endpoint; threads may share it. `check_cancel` is called during a wait, and raises to end it."""
 
     def __init__(
         self, endpoint: str, model: str | None = None, check_cancel: Callable[[], None] = lambda: None
     ) -> None:
-        self.endpoint = load_endpoint(endpoint)
+        self.name, self.endpoint = endpoint, load_endpoint(endpoint)
         self.model = (model or "").strip() or self.endpoint.model
         if not self.model:
             raise ValueError(f"The endpoint {endpoint!r} has no model; name one, or add 'model =' to {config_path()}.")
         self._check_cancel = check_cancel
-        self._temperature: float | None = 0
+        self._takes_schemas = True
         self._client: Any = None
         self._client_lock = threading.Lock()
         self._last_status = 0
@@ -67,22 +97,18 @@ class Chat:
         if self._client:
             self._client.close()  # which also ends the retries of a call that was given up
 
-    def ask(self, system: str, user: Any, read: Callable[[str], T | None], reminder: str) -> Answer[T]:
-        """`read` turns a reply into a value, or None. Then the model is asked once more, with `reminder`."""
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        key = {"url": self.endpoint.url.rstrip("/"), "model": self.model, "messages": messages}
+    def ask(
+        self, system: str, user: Any, read: Callable[[str], T | None], reminder: str, schema: Schema = None
+    ) -> Answer[T]:
+        key = {"url": self.endpoint.url.rstrip("/"), "model": self.model, "messages": _messages(system, user)}
         if (stored := cache.load(key)) and (value := read(without_thinking(stored["reply"]))) is not None:
             return Answer(value, (stored["reply"],), stored["temperature"])
-        replies = []
-        for attempt in (messages, [{"role": "system", "content": f"{system}\n{reminder}"}, messages[1]]):
-            reply, is_whole = self._wait_for(attempt)
-            replies.append(reply)
-            if is_whole and (value := read(without_thinking(reply))) is not None:
-                cache.store(key, {"reply": reply, "temperature": self._temperature})
-                return Answer(value, tuple(replies), self._temperature)
-        return Answer(None, tuple(replies), self._temperature)
+        answer = super().ask(system, user, read, reminder, schema)
+        if answer.value is not None:
+            cache.store(key, {"reply": answer.replies[-1], "temperature": answer.temperature})
+        return answer
 
-    def _wait_for(self, messages: list[Message]) -> tuple[str, bool]:
+    def _reply(self, messages: list[Message], schema: Schema) -> tuple[str, bool]:
         """Make the call on a thread of its own, so that Cancel and the deadline never wait for a socket."""
         self._check_cancel()
         client = self._connect()
@@ -90,7 +116,7 @@ class Chat:
 
         def work() -> None:
             try:
-                call.set_result(self._complete(client, messages))
+                call.set_result(self._complete(client, messages, schema))
             except Exception as error:
                 call.set_exception(error)
 
@@ -139,11 +165,13 @@ class Chat:
     def _note_status(self, response: Any) -> None:
         self._last_status = response.status_code
 
-    def _complete(self, client: Any, messages: list[Message]) -> tuple[str, bool]:
-        """The reply, and whether it is a whole answer: not cut off, and not a refusal."""
+    def _complete(self, client: Any, messages: list[Message], schema: Schema) -> tuple[str, bool]:
         import openai
 
-        options = {} if self._temperature is None else {"temperature": self._temperature}
+        options: dict[str, Any] = {} if self._temperature is None else {"temperature": self._temperature}
+        if schema and self._takes_schemas:
+            wanted = {"name": "answer", "schema": schema, "strict": True}
+            options["response_format"] = {"type": "json_schema", "json_schema": wanted}
         try:
             completion = client.chat.completions.create(
                 model=self.model, messages=messages, max_completion_tokens=MAX_REPLY_TOKENS, **options
@@ -154,9 +182,13 @@ class Chat:
         except openai.APIStatusError as error:
             if error.status_code == 400 and error.code in ("content_policy_violation", "content_filter"):
                 return self._without_key(error.message), False
-            if options and error.status_code in (400, 422) and "temperature" in error.message.lower():
+            if "temperature" in options and error.status_code in (400, 422) and "temperature" in error.message.lower():
                 self._temperature = None
-                return self._complete(client, messages)
+                return self._complete(client, messages, schema)
+            # Servers refuse a schema in many words. The instructions ask for JSON too.
+            if "response_format" in options and error.status_code in (400, 422, 501):
+                self._takes_schemas = False
+                return self._complete(client, messages, schema)
             raise self._error(self._explain(error.status_code, error.body)) from None
         except openai.APIConnectionError:
             raise self._error("cannot be reached. Check that its server runs, and check its url.") from None

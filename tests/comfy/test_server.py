@@ -33,8 +33,8 @@ def test_ids_and_widget_order_are_as_released(server):
         "TPDGuidance": (f"clip {controls} llm llm_model fps plan", "clip trace"),
         "TPDTimeline": ("prompt frames fps", "prompt"),
         "TPDDecompose": (
-            "prompt llm llm_model early event gamma rho_early rho_late onsets frames fps",
-            "plan prompt early event gamma rho_early rho_late timeline",
+            "prompt llm llm_model early event gamma rho_early rho_late onsets frames fps clip plan_json",
+            "plan prompt early event gamma rho_early rho_late timeline plan_json",
         ),
         "TPDCounterfactualConditioning": ("clip plan negative", "positive counterfactual negative"),
         "TPDGuider": (f"model positive negative counterfactual cfg {controls}", "guider trace"),
@@ -111,6 +111,7 @@ def saved_images(server, result, node_id):
         ({"n2": {"gamma": "1.5"}}, "gamma is 1.5; give a finite number from 0 to 1"),
         ({"n2": {"gamma": "half"}}, "gamma is 'half'; give a number"),
         ({"n2": {"rho_late": "nan"}}, "rho_late is 'nan'"),
+        ({"n2": {"plan_json": "[1"}}, "plan_json is not one JSON object"),
         ({"n5": {"strength": "nan"}}, "strength is nan"),
         ({"n2": {"prompt": "a quiet lake where a whale jumps"}}, "does not know the prompt"),
     ],
@@ -126,6 +127,17 @@ def test_a_prompt_with_no_event_says_so(server):
 
 def planning(prompt, llm="local"):
     return {"1": node("TPDDecompose", prompt=prompt, llm=llm), "2": node("PreviewAny", source=["1", 4])}
+
+
+def test_a_plan_travels_whole_from_one_decompose_to_another(server):
+    graph = {
+        "1": node("TPDDecompose", prompt="[0s-1s] a bay. [1s-2s] hail. [2s-4s] hail. Audio: wind.", rho_late="10%")
+    }
+    graph["2"] = node("TPDDecompose", prompt="", plan_json=["1", 8])
+    outputs = server.run(graph | {name: node("PreviewAny", source=[name[-1], 8]) for name in ("a1", "a2")})["outputs"]
+    assert (
+        outputs["a1"] == outputs["a2"] and "[1s-2s] hail. Audio" in json.loads(outputs["a2"]["text"][0])["prefixes"][0]
+    )
 
 
 def test_a_workflow_cannot_give_an_address(server, chat):
@@ -149,7 +161,7 @@ def test_a_new_endpoint_needs_no_restart(server, chat):
     with (server.home / "endpoints.ini").open("a") as config:
         config.write(f"[added]\nurl = {chat.url}\n")
     info = server.ask("/object_info/TPDDecompose")["TPDDecompose"]
-    assert input_specs(info)["llm"][1]["options"] == ["none", "openai", "local", "added"]
+    assert input_specs(info)["llm"][1]["options"] == ["none", "openai", "local", "added", "text encoder"]
 
 
 def test_the_same_request_is_not_asked_or_run_again_but_a_fallback_is(server, chat, extras):
@@ -170,7 +182,7 @@ def test_cancel_works_during_a_call(server, chat, extras):
 
 @pytest.mark.parametrize("llm", ["local", "openai"])
 def test_the_key_is_in_no_file_history_log_or_error(server, chat, extras, llm):
-    chat.script = ["0.5 0.7 0.3", failure(401, f"Incorrect API key: {KEY}")]
+    chat.script = ['{"events": ["a red ball rolls in"]}', "0.5 0.7 0.3", failure(401, f"Incorrect API key: {KEY}")]
     server.saved(server.run(workflow(n2={"llm": llm})), SAVE)
     assert (
         "refused the key"

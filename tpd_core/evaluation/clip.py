@@ -91,7 +91,7 @@ def score_clip(frames: Frames, plan: Plan, clip: ClipModel) -> Result:
     texts = [plan.prompt, plan.early, *(event.text for event in plan.events)]
     prompt, scene, *events = clip.embed_texts(texts) @ clip.embed_images(frames.images).T
     values = {"clip_score": prompt.mean().item()}
-    if plan.events:
+    if plan.events and plan.early:
         values["clip_early"] = scene[frames.first_late(plan.gamma) :].mean().item()
     similarity = {"prompt": prompt.tolist(), "scene": scene.tolist(), "events": [row.tolist() for row in events]}
     record = clip.text_record(prompt=plan.prompt, scene=plan.early)

@@ -66,7 +66,7 @@ def score_judge(frames: Frames, plan: Plan, chat: Chat) -> Result:
     pictures = [part for n, image in enumerate(frames.images, 1) for part in (_text(f"Frame {n}"), _picture(image))]
 
     def ask(query: _Query) -> Answer[Any]:
-        facts = _text(json.dumps({"scene": plan.early, **query.facts}, ensure_ascii=False))
+        facts = _text(json.dumps({"scene": plan.early or "whatever frame 1 shows", **query.facts}, ensure_ascii=False))
         return chat.ask(query.rubric, [facts, *pictures], query.read, query.reminder)
 
     queries = _queries(frames, plan)

@@ -17,7 +17,7 @@ def draw_timeline(plan: Plan, clip: ClipLength = ClipLength()) -> Image.Image:
             return f"{round(share * clip.seconds, 2):g} s"
         return f"frame {round(share * (clip.frames - 1))}" if clip.frames else f"{share:.0%}"
 
-    rows = [(0.0, plan.early, SCENE_COLOUR)]
+    rows = [(0.0, plan.early or "(the start image)", SCENE_COLOUR)]
     rows += [(e.gamma, f"{when(e.gamma)}: {e.text}", event_colour(n)) for n, e in enumerate(guided_events(plan))]
     bottom = MARGIN + ROW * len(rows)
     canvas = Canvas(WIDTH, bottom + LINE + MARGIN)

@@ -25,14 +25,14 @@ def decompose_entries(entries: list[Entry], llm: str | None, llm_model: str | No
         with errors_at(places[request]):
             return make_plan(request, chat)
 
-    def has_own_events(request: Request) -> bool:
+    def is_marked(request: Request) -> bool:
         with errors_at(places[request]):
-            return bool(find_clauses(request, None)[0].events)
+            return find_clauses(request, None)[0].source != "rules"
 
     with open_chat(llm, llm_model, check_cancel) as chat:
         # The rules go first, so that a mistake in the file is found before any call is paid for.
-        # Onsets may be meant for events that only the LLM will find.
-        ruled = (request for request in requests if not chat or has_own_events(request))
+        # In a prompt with no marks, onsets may be meant for events that only the LLM will find.
+        ruled = (request for request in requests if not chat or is_marked(request))
         plans = [
             plan_for(request, None)
             for request in tqdm(ruled, total=len(requests), unit="prompt", disable=True if chat else None)

@@ -1,6 +1,5 @@
 """Makes a Plan. For each part, a hand-set value comes first, then the prompt's own marks, the LLM, and the default."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -8,12 +7,13 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from ..endpoints import NO_LLM
-from ..llm import Chat
+from ..llm import Asker, Chat
 from .model import MAX_GUIDED_EVENTS, Event, LLMRecord, Plan, Sources, require_text
 from .onsets import ClipLength, Listed, Time, read_onsets, read_rhos, read_share, spread
 from .queries import ask_clauses, ask_triples
 from .replies import Triple
-from .splitter import Split, missing_style, split
+from .splitter import Split, split
+from .splitter.assembly import split_at_quotes
 
 DEFAULT_RHO_EARLY, DEFAULT_RHO_LATE = 0.7, 0.3  # the paper's, for an unreadable reply
 
@@ -84,7 +84,7 @@ def open_chat(llm: str | None, model: str | None, check_cancel: Callable[[], Non
     return nullcontext() if llm in (None, NO_LLM) else Chat(llm, model, check_cancel)
 
 
-def make_plan(request: Request, chat: Chat | None) -> Plan:
+def make_plan(request: Request, chat: Asker | None) -> Plan:
     parts, temperatures = find_clauses(request, chat)
     count = len(parts.events)
     times, onset_source = _given_times(request, parts)
@@ -114,22 +114,28 @@ def make_plan(request: Request, chat: Chat | None) -> Plan:
     )
     record = None
     if chat and temperatures:
-        record = LLMRecord(chat.endpoint.name, chat.model, None if None in temperatures else 0)
+        record = LLMRecord(chat.name, chat.model, None if None in temperatures else 0)
     rho_early = float(rho_early if request.rho_early is None else request.rho_early)
-    return Plan(parts.prompt, parts.early, rho_early, events, sources, record, clip.frames if uses_frames else None)
+    return Plan(
+        parts.prompt,
+        parts.early,
+        rho_early,
+        events,
+        sources,
+        record,
+        clip.frames if uses_frames else None,
+        parts.prefixes,
+    )
 
 
-def find_clauses(request: Request, chat: Chat | None) -> tuple[Split, list[float | None]]:
+def find_clauses(request: Request, chat: Asker | None) -> tuple[Split, list[float | None]]:
     """With the LLM's temperature, if it was asked."""
     prompt, early, event = map(_tidy, (request.prompt, request.early, request.event))
     parts = _with_hand_clauses(split(prompt), early, event)
-    if not chat or parts.events or parts.source == "hand":
+    if not chat or parts.source != "rules":  # the user has said where it splits
         return parts, []
-    clauses = ask_clauses(chat, parts.prompt)
-    if clauses.value is None:
-        return replace(parts, source="fallback"), [clauses.temperature]
-    early = ", ".join([clauses.value.early, *missing_style(parts.prompt, clauses.value.early)])
-    return Split(parts.prompt, early, clauses.value.events, "llm"), [clauses.temperature]
+    answer = ask_clauses(chat, parts.prompt)
+    return answer.value or replace(parts, source="fallback"), [answer.temperature]
 
 
 def _given_times(request: Request, parts: Split) -> tuple[list[Time | None], str | None]:
@@ -141,7 +147,7 @@ def _given_times(request: Request, parts: Split) -> tuple[list[Time | None], str
     if by_hand:
         _require_one_each("onsets", len(by_hand), count)
     times = [own or marked for own, marked in zip(by_hand or blank, parts.onsets or blank, strict=True)]
-    return times, "hand" if by_hand else "timestamps" if parts.onsets else None
+    return times, "hand" if by_hand else "timestamps" if any(parts.onsets) else None
 
 
 def _given_rhos(request: Request, count: int) -> tuple[float | None, ...]:
@@ -170,28 +176,17 @@ def _with_hand_clauses(found: Split, early: str, event: str) -> Split:
         return found
     events = tuple(text for part in event.split("|") if (text := part.strip()))
     if not early:
-        early = _less_events(found, events)
+        quoted = split_at_quotes(found.prompt, events, "hand")
+        if not (quoted or found.events):
+            raise ValueError(
+                "event is not in the prompt's own words, so the scene cannot be told from it; set early too."
+            )
+        early = (quoted or found).early
     elif not events and early.split() != found.prompt.split():
         events = tuple(text for text in found.events if text not in early)
         events = events or (_words_not_in(found.prompt, early) or found.prompt,)
-    onsets = found.onsets if len(events) == len(found.events) else None
-    return replace(found, early=early, events=events, source="hand", onsets=onsets)
-
-
-def _less_events(found: Split, events: tuple[str, ...]) -> str:
-    """The scene, where only the events are set by hand."""
-    scene, is_verbatim = found.prompt, True
-    for event in events:
-        pattern = rf"(?:[,;.] ?)?(?:\b(?:and|then|where|when|until|suddenly) ){{0,2}}{re.escape(event)}"
-        scene, count = re.subn(pattern, "", scene, count=1, flags=re.IGNORECASE)
-        is_verbatim = is_verbatim and count == 1
-    if is_verbatim and (scene := " ".join(scene.split()).replace(" ,", ",").strip(" ,;.")):
-        return scene
-    if not found.events:
-        raise ValueError(
-            "event is set, but the scene cannot be told from it; set early too, or use the prompt's own words."
-        )
-    return found.early
+    onsets = found.onsets if len(events) == len(found.events) else ()
+    return Split(found.prompt, early, events, "hand", onsets=onsets, seconds=found.seconds)
 
 
 def _words_not_in(prompt: str, early: str) -> str:

@@ -1,22 +1,22 @@
 """The Plan: a prompt's clauses and numbers, and where each came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..checks import require_number, require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PROMPT_LENGTH = 20_000
 MAX_GUIDED_EVENTS = 4
 
 
-def require_text(name: str, text: object) -> None:
+def require_text(name: str, text: object, may_be_empty: bool = False) -> None:
     if not isinstance(text, str):
         raise ValueError(f"{name} is {text!r}; give text.")
     if len(text) > MAX_PROMPT_LENGTH:
         raise ValueError(f"{name} has {len(text):,} characters; shorten it to {MAX_PROMPT_LENGTH:,} or fewer.")
-    if not text.strip():
+    if not (may_be_empty or text.strip()):
         raise ValueError(f"{name} is empty; describe what the clip shows, as in 'a calm bay where a storm rolls in'.")
 
 
@@ -60,18 +60,32 @@ class LLMRecord:
 class Plan:
     prompt: str
     early: str
+    """The prompt less all its events. It is empty if a start image is the whole scene."""
     rho_early: float
     events: tuple[Event, ...] = ()
     sources: Sources = Sources()
     llm: LLMRecord | None = None
-    frames: float | None = field(default=None, compare=False)
-    """The clip's length, if an onset was measured against it. It is not stored."""
+    frames: float | None = None
+    """The clip's length, if an onset was measured against it."""
+    prefixes: tuple[str, ...] = ()
+    """The prompt with only its first event, with its first two, and so on: one for each guided event but the last.
+    If they are not given, they are worked out from the events' texts."""
 
     def __post_init__(self) -> None:
         require_text("prompt", self.prompt)
-        require_text("early", self.early)
+        require_text("early", self.early, may_be_empty=True)
         require_number("rho_early", self.rho_early, high=1)
+        if self.frames is not None:
+            require_number("frames", self.frames, low=1)
         object.__setattr__(self, "events", tuple(self.events))
+        prefixes = tuple(self.prefixes)
+        if len(prefixes) != len(self.events[1:MAX_GUIDED_EVENTS]):
+            from .splitter.assembly import prefixes_for  # slow to load, and seldom needed
+
+            prefixes = prefixes_for(self.prompt, self.early, [event.text for event in self.events])
+        for prefix in prefixes:
+            require_text("A prefix", prefix)
+        object.__setattr__(self, "prefixes", prefixes)
 
     @property
     def gamma(self) -> float:
@@ -96,7 +110,10 @@ class Plan:
         if not self.events:
             lines = [f"No event found ({source.clauses}): this prompt samples as plain CFG. Put | before the event."]
         else:
-            lines = [f"Scene ({source.clauses}): {self.early}", f"  rho {self.rho_early:g} ({source.rho_early})"]
+            lines = [
+                f"Scene ({source.clauses}): {self.early or '(empty)'}",
+                f"  rho {self.rho_early:g} ({source.rho_early})",
+            ]
         for number, event in enumerate(self.events, 1):
             lines.append(f"Event {number}: {event.text}")
             lines.append(f"  gamma {event.gamma:.3g} ({source.gamma}), rho {event.rho:g} ({source.rho_late})")
@@ -107,7 +124,9 @@ class Plan:
             note = "" if self.llm.temperature == 0 else ", which rejected temperature 0 and ran at its own"
             lines.append(f"LLM: {self.llm.model} at {self.llm.endpoint}{note}")
         if source.has_fallback:
-            lines.append("FALLBACK: the LLM's reply was unreadable twice. The values marked fallback are not its own.")
+            lines.append(
+                "FALLBACK: the LLM's reply was unusable twice, so the rules or a default gave what is marked fallback."
+            )
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -115,9 +134,8 @@ class Plan:
         events, llm = [vars(event).copy() for event in self.events], self.llm and vars(self.llm).copy()
         return {
             "format_version": FORMAT_VERSION,
-            "prompt": self.prompt,
-            "early": self.early,
-            "rho_early": self.rho_early,
+            **vars(self),
+            "prefixes": list(self.prefixes),
             "events": events,
             "sources": vars(self.sources).copy(),
             "llm": llm,
@@ -125,6 +143,8 @@ class Plan:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Plan":
+        if stored.get("format_version") == 1:
+            stored = {**stored, "format_version": 2, "frames": None, "prefixes": ()}
         require_version("The plan", stored, FORMAT_VERSION)
         try:
             return cls(
@@ -134,6 +154,8 @@ class Plan:
                 tuple(Event(**event) for event in stored["events"]),
                 Sources(**stored["sources"]),
                 LLMRecord(**stored["llm"]) if stored["llm"] else None,
+                stored["frames"],
+                stored["prefixes"],
             )
         except (KeyError, TypeError) as error:
             raise ValueError(

@@ -1,8 +1,13 @@
 """Reads an LLM's replies as models really write them. Each reader gives None rather than guess."""
 
+import json
 import re
 from itertools import pairwise
 from typing import NamedTuple
+
+from .splitter.assembly import Split, split_at_quotes
+from .splitter.pieces import cut
+from .splitter.style import words_of
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e-?\d+)?%?"
 _LONE_NUMBER = re.compile(rf"(?<![\w.]){_NUMBER}(?!\w|\.\d)")
@@ -12,19 +17,12 @@ _VALUE = rf"(?:[* ]{{0,3}}\([^()\n]{{0,60}}\))?[\W_]{{0,8}}?(?:(?:is|of) )?({_NU
 _LABELLED = [re.compile(f"(?:{label}){_VALUE}") for label in _LABELS]
 _SEPARATORS = re.compile(r"[\s,;|`*\"'()\[\].]*")
 _DECIMAL_COMMAS = re.compile(r"(?<![\d.,])(\d),(\d+)(?![\d.]|,\d)")
-_CLAUSE = re.compile(r"^[\W\d_]*(scene|event)s?[ _]?\d*[*\"' ]*[:=][*\"' ]*(.*)$", re.IGNORECASE | re.MULTILINE)
-_NO_EVENT = re.compile(r"(?:none|no event|n/a|null)\b", re.IGNORECASE)
 
 
 class Triple(NamedTuple):
     gamma: float
     rho_early: float
     rho_late: float
-
-
-class Clauses(NamedTuple):
-    early: str
-    events: tuple[str, ...]
 
 
 def _triple(numbers: list[str]) -> Triple:
@@ -59,17 +57,26 @@ def read_triples(reply: str, count: int) -> list[Triple] | None:
     return triples if len(triples) in (1, count) and is_in_order else None
 
 
-def read_clauses(reply: str, prompt: str) -> Clauses | None:
-    """A reply that there is no event gives the prompt as the scene."""
-    text = re.sub(r"(?i)(?<=\S)[ \t,]+(?=\"?events?\d?\"?:)", "\n", re.sub(r"```\w*", "", reply))
-    found = [(label.lower(), value.strip(" *\"',[]{}\r")) for label, value in _CLAUSE.findall(text)]
-    scenes = [value for label, value in found if label == "scene"]
-    events = tuple(value for label, value in found if label == "event")
-    if any(map(_NO_EVENT.match, events or [text.strip(" *\"'\n")])):
-        return Clauses(prompt, ())
-    if len(scenes) != 1 or not events or not all(events):
+def read_clauses(reply: str, prompt: str) -> Split | None:
+    """The prompt is cut at the events that the reply quotes, so an LLM can neither add to the scene nor lose any of it."""
+    try:
+        answer = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
+        events, first_state = answer["events"], answer.get("first_state") or ""
+    except (ValueError, KeyError, RecursionError):
         return None
-    # Small models echo the instructions' examples, or the whole prompt.
-    scene_words, prompt_words = (set(re.findall(r"[a-z]{4,}|[^\W\x00-\u024f]", t.lower())) for t in (scenes[0], prompt))
-    is_echo = not scene_words & prompt_words or scenes[0].lower().strip(". ") == prompt.lower().strip(". ")
-    return None if is_echo else Clauses(scenes[0], events)
+    if not isinstance(events, list) or not all(isinstance(text, str) for text in (*events, first_state)):
+        return None
+    events = [event for event in events if not _is_only_style(event)]
+    if not events:
+        return Split(prompt, prompt, source="llm")
+    # Small models echo the instructions' examples as the first state, and list the opening among the events.
+    stated, first = (set(words_of(text)) - {"a", "an", "the"} for text in (first_state, events[0]))
+    is_grounded = 2 * len(stated & first) > len(stated) or (stated and first_state in events[0])
+    found = split_at_quotes(prompt, events, "llm", first_state.strip() if is_grounded and not first <= stated else "")
+    if found and _is_only_style(found.early) and events[1:]:
+        found = split_at_quotes(prompt, events[1:], "llm")
+    return found if found and not _is_only_style(found.early) else None
+
+
+def _is_only_style(text: str) -> bool:
+    return all(piece.style for piece in cut(text))

@@ -197,7 +197,6 @@ def _prompts(entries: Iterator[tuple[str, str, Entry]], most: int) -> tuple[Prom
     for number, (prompt_id, category, entry) in enumerate(listed, 1):
         with errors_at(entry.place):
             plan = entry.item if isinstance(entry.item, Plan) else make_plan(entry.item, None)
-            workflow.require_intact(plan)
             if (key := digest(substance(plan))) in places:
                 raise ValueError(f"this repeats {places[key]}. For more clips of a prompt, add seeds.")
         places[key] = entry.place

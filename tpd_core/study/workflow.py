@@ -8,10 +8,8 @@ from typing import Any
 
 from ..checks import errors_at
 from ..guidance.settings import Settings
-from ..plan.decompose import decompose
-from ..plan.model import Plan
 from .document import Scalar, read_text, suggest
-from .model import Graph, Job, digest, substance
+from .model import Graph, Job, digest
 
 MAX_BYTES = 5_000_000
 PLANNER = "TPDDecompose"
@@ -175,26 +173,13 @@ def set_settings(graph: Graph, given: Mapping[str, Any]) -> None:
         graph[guide]["inputs"] |= {**controls, "settings": [node_id, 0]}
 
 
-def plan_inputs(plan: Plan) -> dict[str, Any]:
-    """TPDDecompose's inputs. Every part is set, so the server has nothing to estimate."""
-    inputs: dict[str, Any] = {"prompt": plan.prompt, "early": plan.early, "rho_early": plan.rho_early}
-    if plan.events:
-        inputs["event"] = " | ".join(event.text for event in plan.events)
-        inputs["onsets"] = " | ".join(str(event.gamma) for event in plan.events)
-        inputs["rho_late"] = " | ".join(str(event.rho) for event in plan.events)
-    return inputs
-
-
-def require_intact(plan: Plan) -> None:
-    if substance(decompose(**plan_inputs(plan))) != substance(plan):
-        raise ValueError("TPD Decompose would read this plan differently. Take any | or timestamp out of its text.")
-
-
 def job_graph(job: Job, job_id: str) -> Graph:
     graph = prune(job.method.graph)
     for node in graph.values():
         node["inputs"] |= {name: job.seed for name in SEEDS if name in node["inputs"]}
-    graph[only_node(graph, PLANNER)]["inputs"] = {**plan_inputs(job.prompt.plan), CACHE_BREAKER: job_id}
+    plan = job.prompt.plan
+    inputs = {"prompt": plan.prompt, "plan_json": json.dumps(plan.to_dict()), CACHE_BREAKER: job_id}
+    graph[only_node(graph, PLANNER)]["inputs"] = inputs
     # The server lists the folder at every save, so no folder may grow large.
     graph[only_node(graph, *SAVERS)]["inputs"][FILE_NAME] = f"tpd-study/{job_id[:2]}/{job_id}"
     return graph

@@ -9,6 +9,8 @@ import pytest
 import tiny_models
 import torch
 from comfy.patcher_extension import WrappersMP
+from comfy.supported_models_base import ClipTarget
+from comfy.text_encoders import z_image
 from host import node, outputs, shown
 from rig import flat, with_wrapper
 from safetensors.torch import save_file
@@ -172,7 +174,7 @@ def test_the_empty_prompt_is_only_for_the_papers_rule_with_no_negative(bound, ne
 
 @pytest.mark.parametrize(
     ("prompt", "strength", "status"),
-    [(" a bay\u00a0at dawn | cinematic", 1.0, "idle"), ("", 1.0, "idle"), ("a bay | a storm", 0.0, "off")],
+    [(" a bay\u00a0at dawn, cinematic ", 1.0, "idle"), ("", 1.0, "idle"), ("a bay | a storm", 0.0, "off")],
 )
 def test_with_no_event_or_no_strength_it_is_stock_and_encodes_no_more(prompt, strength, status):
     graph = Graph("wan21", strength=strength, schedule="fast")
@@ -247,6 +249,37 @@ def test_a_node_that_merges_two_tokenizations(short, expected):
     graph.sample(node("CLIPTextEncodeKandinsky5", clip=clip, clip_l=short, qwen25_7b="a bay | a storm"))
     whole, scene = plain.cond_stage_model.encoded
     assert whole.endswith("<end> a bay, a storm") and "|" not in whole and scene == expected
+
+
+def test_the_graphs_own_text_encoder_splits_the_prompt():
+    graph, prompt = Graph("ltx2", llm="text encoder"), "a bay with a storm on its way in"
+    encoder = graph.plain_clip.cond_stage_model
+    encoder.answer = '{"events": ["with a storm on its way in"]}\n'
+    graph.sample(prompt, "blurry, then sharp")
+    assert graph.encoded[-1] == "a bay" and "Scene (llm): a bay" in graph.report["text"]
+    assert encoder.asked and all(prompt in question for question in encoder.asked)
+
+
+def test_a_real_language_model_class_is_asked_and_its_noise_falls_back_on_the_rules():
+    config = {"vocab_size": 151_700, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 3}
+    config |= {"num_attention_heads": 1, "num_key_value_heads": 1}
+    target = ClipTarget(z_image.ZImageTokenizer, z_image.te())
+    clip = comfy.sd.CLIP(target, model_options={"qwen3_4b_model_config": config, "dtype": torch.float32})
+    tiny_models.fill(clip.cond_stage_model)
+    numbers = {"gamma": "0.5", "rho_early": "0.7", "rho_late": "0.3"}
+    plan = node("TPDDecompose", prompt=PROMPT, llm="text encoder", clip=clip, **numbers)
+    assert (plan.early, plan.sources.clauses, plan.llm.endpoint) == (SCENE, "fallback", "text encoder")
+
+
+def test_a_text_encoder_that_cannot_write_is_named():
+    with pytest.raises(ValueError, match="this one cannot write"):
+        Graph(llm="text encoder").sample(PROMPT)
+
+
+def test_an_empty_scene_is_pushed_against_the_empty_prompt():
+    graph = Graph("wan21")
+    graph.sample("| he takes off his hat", "blurry")
+    assert graph.encoded == ["he takes off his hat", "blurry", ""] and graph.report["status"] == "guided"
 
 
 def test_an_older_node_that_encodes_to_a_dict_and_a_sampler_that_copies_its_conds():

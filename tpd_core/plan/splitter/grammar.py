@@ -1,5 +1,6 @@
 """Finds a phrase's verb, and says whether that verb describes a scene or changes it."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -108,6 +109,10 @@ class Clause:
             if (word in lex.PARTICLES or word in ("through", "across")) and not is_preposition:
                 return not (after == "and" and {"down", "forth"}.intersection(rest[1:]))
         return False
+
+    @property
+    def comes_into_view(self) -> bool:
+        return re.search(r"\binto (?:view|existence|(?:the )?frame)", " ".join(self.rest[:12])) is not None
 
     @property
     def has_object(self) -> bool:

@@ -115,16 +115,19 @@ SUBORDINATORS = words("as while whilst who whose which because though although i
 HABIT_ADVERBS = words("always usually often never sometimes once forever rarely seldom occasionally typically daily")
 ORDERING_ADVERBS = words("finally eventually later soon")
 ADVERBS = HABIT_ADVERBS | ORDERING_ADVERBS | words("again also just now still even first together almost then very too")
-ADJECTIVES = words("""
-    ancient autumn bare big bigger black blue bright broken brown busy calm clean clear cold colored cosy cozy crisp
-    cute dark deep delicate dense distant dry dusty elderly elegant empty fallen fast fat fierce fluffy foggy fresh
-    frozen furry gentle giant golden gray green grey happy heavy high hot huge icy intricate juicy large larger little
-    lone lonely long loud lovely low lush massive misty modern mysterious narrow natural neon new old orange pale pink
-    plush precise purple quiet red rich rocky rough round rustic rusty sad sandy second serene sharp shiny short silent
-    silver sleek slow small smaller smooth snowy soft strong sudden sunny swift tall thick thin third tiny tired
-    tropical vast vibrant violent warm wet white wide wild wooden yellow young
+COLOURS = words("black blue brown crimson gold gray green grey orange pink purple red silver violet white yellow")
+ADJECTIVES = COLOURS | words("""
+    ancient autumn bare big bigger bright broken busy calm clean clear cold colored cosy cozy crisp
+    cute dark deep delicate dense distant dry dull dusty elderly elegant empty fallen fast fat fierce flat fluffy foggy fresh
+    frozen furry gentle giant golden happy heavy high hot huge icy intricate juicy large larger little
+    lone lonely long loud lovely low lush massive matte misty modern mysterious narrow natural neon new old opaque pale
+    plush precise quiet rich rocky rough round rustic rusty sad sandy second serene sharp shiny short silent
+    sleek slow small smaller smooth snowy soft strong sudden sunny swift tall thick thin third tiny tired
+    tropical vast vibrant violent warm wet wide wild wooden young
 """)
 NOT_ADVERBS = words("family butterfly dragonfly firefly fly lily belly jelly assembly rally gully trolly holly italy")
+DIRECTIONS = words("away back bottom down east front left north right side south top up west")
+TIMES_OF_DAY = words("autumn dawn day dusk evening morning night noon spring summer sunrise sunset winter")
 TIME_NOUNS = words("moment time day days night era age instant hour season year")
 # What moves in the background of a scene that holds still.
 AMBIENT_SUBJECTS = words("""

@@ -16,11 +16,16 @@ def mend(text: str, pieces: list[Piece]) -> list[Piece]:
         last = mended[-1] if mended else None
         if last and piece.start < last.end:
             continue
-        if last and piece.mark != "." and not last.style and len(last.words) < _MAX_PHRASE_WORDS:
-            in_adjectives = not (piece.link or piece.after_and or piece.style) and _lacks_its_noun(last.words)
+        if last and piece.mark == "," and not piece.link and text[piece.start] in "\"“'「":
+            last.end = piece.end  # speech stays with its verb
+            continue
+        if last and piece.mark != "." and not last.whole_clip and len(last.words) < _MAX_PHRASE_WORDS:
+            is_plain = not (piece.link or piece.after_and or piece.style or last.style)
+            in_adjectives = is_plain and _lacks_its_noun(last.words)
             # "... . The cat then jumps", "... where a storm suddenly rolls in"
             is_adverb_here = piece.link == "then" and not (piece.mark or piece.after_and or last.clause)
-            if in_adjectives or (is_adverb_here and has_scene and _starts_with_verb(piece)):
+            is_before_verb = _starts_with_verb(piece) or text[piece.lead] in "突忽"
+            if in_adjectives or (is_adverb_here and (has_scene or last.style) and is_before_verb):
                 last.absorb(piece, text)
                 last.link = piece.link or last.link
                 continue

@@ -1,17 +1,15 @@
-"""Cuts a prompt into phrases at punctuation and connectives, and puts the clauses together from them."""
+"""Cuts a prompt into phrases at punctuation and connectives."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..onsets import Time
+from ..onsets import Time, read_time
 from .grammar import Clause, find_clause
-from .style import BRACKETS, is_style, style_spans, words_of
+from .style import BRACKETS, CUT, MAY_HOLD_WHOLE_CLIP, WHOLE_CLIP, is_style, style_spans, words_of
 
 SCENE = 0
-_UNCUTTABLE = (
-    rf"\\[()]|{BRACKETS}|\[[^][]*\]|\{{[^{{}}]*\}}|<[^<>]*>"
-    r"""|"[^"]*"|“[^“”]*”|(?<!\w)'\w[^'\n]{0,200}'(?!\w)"""
-)
+QUOTED = r""""[^"]*"|“[^“”]*”|「[^「」]*」|(?<!\w)'\w[^'\n]{0,200}'(?!\w)"""
+_UNCUTTABLE = rf"\\[()]|{BRACKETS}|\[[^][]*\]|\{{[^{{}}]*\}}|<[^<>]*>"
 _LOOK_ALIKES = (
     r"embedding:[^\s,]*[^\s,.]|(?:mrs?|ms|dr|st|mt|vs|e\.g|i\.e)\.|before and after"
     r"|(?:now and|back|since|by|until|even|the|a|his|her|its|their) then\b"
@@ -31,32 +29,28 @@ _LINKS = "where|when|until|till|before|after|followed by|that|which"
 _SOON = "(?:(?:just|right|only|shortly|soon) )?"
 _FINALLY = "finally|eventually|lastly|subsequently|abruptly|soon|at last|ultimately"
 _NEXT = "next|later(?: on)?|in the end|at the end"
-CONNECTIVE = f"{_SOON}(?:{_THEN}|{_LINKS})|{_FINALLY}|{_NEXT}|once|as soon as|and|but"
+_CHINESE_THEN = "突然间?|忽然|然后|随后|紧?接着|随即"
+_CHINESE_OPENER = "之后|最后|最终|这时|下一秒|片刻后"
+CONNECTIVE = f"{_SOON}(?:{_THEN}|{_LINKS})|{_FINALLY}|{_NEXT}|once|as soon as|and|but|{_CHINESE_THEN}"
+_SECONDS = r"\d{1,4}(?:\.\d+)?[ -]?(?:seconds?|secs?|s)\b|0?0:\d\d(?:\.\d+)?"
+# Within an event's words, this gives its onset.
+WHEN = re.compile(
+    rf"\bat (?:about |around |the )?(?P<seconds>{_SECONDS})(?: mark| in(?=,)| into the \w+)?|第(?P<chinese>\d+(?:\.\d+)?秒)时?"
+    r"|(?:mid|half)way(?: through(?: the (?:shot|clip|video|scene)|(?=,))|(?=,))|at the midpoint(?: of the \w+)?"
+)
 _CUT = re.compile(
     rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?{_SOON}"
     rf"(?:(?P<then>{_THEN})|(?P<link>{_LINKS}))(?![\w-]))"
-    rf"|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<arrow>-{{1,3}}>|→)"
+    rf"|(?P<chinese>{_CHINESE_THEN})|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<quoted>{QUOTED})|(?P<arrow>-{{1,3}}>|→)"
     r"|(?P<stop>[!?。！？…]|\.(?![^\W_])|\Z)|(?P<dot>(?<=[a-z]{2})\.)|(?P<newline>\n)"
     r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))"
 )
 # These order events only at the start of a phrase: "finally, it lands", but not "a climber finally rests".
 _OPENER = re.compile(
     r"(?P<and>(?:and|but)\s+)?"
-    rf"(?P<then>(?:{_FINALLY})\b(?!-)|(?:{_NEXT}){_BEFORE_SUBJECT})?"
+    rf"(?P<then>(?:{_FINALLY})\b(?!-)|(?:{_NEXT}){_BEFORE_SUBJECT}|{_CHINESE_OPENER}|{WHEN.pattern})?"
     rf"(?P<after>(?:once|as soon as)(?= ){_BEFORE_SUBJECT})?\s*"
 )
-
-
-@dataclass(frozen=True)
-class Split:
-    prompt: str
-    """Without markers, timestamps and line numbers."""
-    early: str
-    events: tuple[str, ...] = ()
-    source: str = "rules"
-    onsets: tuple[Time, ...] | None = None
-    seconds: float | None = None
-    """Where the last timestamp ends, if it says so."""
 
 
 @dataclass(slots=True)
@@ -75,6 +69,12 @@ class Piece:
     style: bool = False
     owner: int = SCENE
     """SCENE, or the number of an event."""
+    whole_clip: bool = False
+    """A labelled section or a prohibition."""
+    instead: str = ""
+    """What stands in its place while its event is left out."""
+    leads_to: int = SCENE
+    """The event without which its connective makes no sense, as in "After it rains, ..."."""
 
     def absorb(self, following: "Piece", text: str) -> None:
         self.end = following.end
@@ -87,29 +87,62 @@ def lower(text: str) -> str:
     return text.replace("İ", "I").lower()  # the one letter that would grow, and shift every position
 
 
-def cut(text: str, at_connectives: bool = True) -> list[Piece]:
-    lowered = lower(text)
+def is_chinese(letter: str) -> bool:
+    return "\u3000" <= letter <= "\u9fff"
+
+
+def time_in(text: str) -> Time | None:
+    match = WHEN.search(lower(text))
+    seconds = match and (match["seconds"] or match["chinese"])
+    return read_time(seconds.replace("-", " ")) if seconds else match and Time(0.5, "share")
+
+
+def cut(text: str, start: int = 0, end: int | None = None, at_connectives: bool = True) -> list[Piece]:
+    """What holds for the whole clip is one piece, however long."""
+    part = text[start:end]
+    lowered, pieces, position = lower(part), [], 0
+    for match in WHOLE_CLIP.finditer(part) if MAY_HOLD_WHOLE_CLIP.search(lowered) else ():
+        left, right = match.end() - len(match[0].lstrip()), match.start() + len(match[0].rstrip())
+        if sum(part.count(quote, position, left) for quote in '"“”') % 2 == 0:  # not what someone says
+            pieces += _phrases(part, lowered, position, left, at_connectives)
+            mark = "," if part[:left].endswith(", ") else "."
+            pieces.append(Piece(left, left, right, mark, words=words_of(match[0]), style=True, whole_clip=True))
+            position = right
+    pieces += _phrases(part, lowered, position, len(part), at_connectives)
+    return (
+        [replace(p, lead=p.lead + start, start=p.start + start, end=p.end + start) for p in pieces] if start else pieces
+    )
+
+
+def _phrases(text: str, lowered: str, position: int, limit: int, at_connectives: bool) -> list[Piece]:
     pieces: list[Piece] = []
-    position, lead, mark, link, after_and = 0, None, ".", "", False
-    for match in _CUT.finditer(lowered):
+    lead, mark, link, after_and = None, "" if position else ".", "", False
+    for match in _CUT.finditer(lowered, position, limit):
         kind, (end, after) = match.lastgroup, match.span()
-        if kind in ("uncuttable", "look_alike") or (kind in ("then", "link", "arrow") and not at_connectives):
+        is_link = kind in ("then", "link", "arrow", "chinese")
+        if kind == "quoted" and match[0][-2] in ".!?" and text[after : after + 2].lstrip()[:1].isupper():
+            kind, end = "stop", after  # speech that ends its sentence
+        if kind in ("uncuttable", "quoted", "look_alike") or (is_link and not at_connectives):
             continue
         if kind == "dot" and not text[after].isupper():
             continue  # as in a file's name
         phrase = lowered[position:end].lstrip()
-        if phrase and (opener := _OPENER.match(phrase)) and opener[0]:
+        if phrase and at_connectives and (opener := _OPENER.match(phrase)) and opener[0]:
             lead = end - len(phrase) if lead is None else lead
             link = "then" if opener["then"] else "after" if opener["after"] else link
             after_and = after_and or bool(opener["and"])
             phrase = phrase[opener.end() :]
         if phrase and (words := words_of(phrase)):
-            start, clause = end - len(phrase), find_clause(words)
+            start = end - len(phrase)
+            # These links promise a clause, so "fog rolls in" is not read as three nouns.
+            clause = find_clause(words) or (find_clause(["a", *words]) if link in ("where", "when", "until") else None)
             span = (start if lead is None else lead, start, start + len(phrase.rstrip()))
-            pieces.append(Piece(*span, mark, link, after_and, words, clause, is_style(words, clause)))
+            is_cut = bool(mark == "." and CUT.match(phrase))
+            style = not is_cut and is_style(words, clause)
+            pieces.append(Piece(*span, mark, "then" if is_cut else link, after_and, words, clause, style))
             lead, mark, link, after_and = None, "", "", False
         position = after
-        if kind in ("then", "link", "arrow"):
+        if is_link:
             lead = end if lead is None else lead
             after_and = after_and or match[0].startswith(("and ", "but "))
             link = match["link"] if kind == "link" and link != "then" else "then"
@@ -122,47 +155,19 @@ def cut(text: str, at_connectives: bool = True) -> list[Piece]:
     return pieces
 
 
-def assemble(text: str, pieces: list[Piece]) -> tuple[str, dict[int, str]]:
-    """The scene's text, and each event's. The scene is the prompt as written, less its events."""
-    spans: dict[int, list[tuple[str, int, int]]] = {SCENE: []}
-    last_owner = None
-
-    def add(owner: int, mark: str, lead: int, start: int, end: int) -> None:
-        nonlocal last_owner
-        own = spans.setdefault(owner, [])
-        if own and start < own[-1][1]:  # a phrase that follows the subject lent to it
-            own.append(("", start, end))
-        elif owner == last_owner:
-            own[-1] = (*own[-1][:2], end)
-        elif text[start:end].strip():
-            own.append((mark, lead if own else start, end))
-            last_owner = owner
-
+def with_style_apart(text: str, pieces: list[Piece]) -> list[Piece]:
+    """Style inside an event's own phrase, such as "in slow motion", becomes a piece of the scene."""
+    parted = []
     for piece in pieces:
-        if piece.owner == SCENE:
-            add(SCENE, piece.mark or ",", piece.lead, piece.start, piece.end)
-            continue
-        lead, start = piece.lead, piece.start
-        for left, right in style_spans(text[piece.start : piece.end]) if not piece.style else ():
-            add(piece.owner, "", lead, start, piece.start + left)
-            add(SCENE, ",", piece.start + left, piece.start + left, piece.start + right)
-            lead = start = piece.start + right
-        if start < piece.end:
-            add(piece.owner, piece.mark, lead, start, piece.end)
-    if last_owner == SCENE:
-        add(SCENE, "", len(text), len(text), len(text))
-
-    def join(own: list[tuple[str, int, int]]) -> str:
-        return "".join(f"{mark} " * bool(i) + text[start:end].strip() for i, (mark, start, end) in enumerate(own))
-
-    return join(spans.pop(SCENE)), {number: join(spans[number]) for number in sorted(spans) if spans[number]}
-
-
-def missing_style(prompt: str, early: str) -> list[str]:
-    """The prompt's style text that an early clause from elsewhere has lost."""
-    found = []
-    for piece in cut(prompt, at_connectives=False):
-        text = prompt[piece.start : piece.end]
-        found += [text] if piece.style else [text[start:end] for start, end in style_spans(text)]
-    kept = early.lower()
-    return [text for text in found if text.lower() not in kept]
+        lead, start, mark = piece.lead, piece.start, piece.mark
+        for left, right in style_spans(text[piece.start : piece.end]) if piece.owner and not piece.style else ():
+            parted.append(
+                Piece(lead, start, start + len(text[start : piece.start + left].rstrip()), mark, owner=piece.owner)
+            )
+            parted.append(Piece(piece.start + left, piece.start + left, piece.start + right, ",", style=True))
+            lead = start = piece.end - len(text[piece.start + right : piece.end].lstrip())
+        if start == piece.start:
+            parted.append(piece)
+        elif start < piece.end:
+            parted.append(Piece(lead, start, piece.end, ",", owner=piece.owner))
+    return parted

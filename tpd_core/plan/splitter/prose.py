@@ -1,31 +1,46 @@
-"""Decides which phrases of plain English are events. In doubt a phrase is not: a false split does more harm."""
+"""Decides which phrases of plain prose are events. In doubt a phrase is not: a false split does more harm."""
 
+import re
+from dataclasses import replace
+
+from ..onsets import Time
 from . import lexicon as lex
+from .assembly import Split, assemble
+from .changes import mark_change
 from .grammar import Form, find_next_action, inflection, is_adjective, is_adverb, is_content
 from .links import happens_there, starts_event
 from .mending import mend
-from .pieces import SCENE, Piece, Split, assemble, cut
+from .pieces import SCENE, Piece, cut, is_chinese, time_in, with_style_apart
 from .series import Series
 from .style import mentions_style, names_a_thing, words_of
 
 # Prompts longer than this dwell on small gestures, so a sentence there needs more than a verb to be an event.
 _DESCRIPTION_WORDS = 60
+_BEGINS = re.compile(r"\b(?:begin|start)s to\b")
 _NOT_SUBJECTS = lex.SUBORDINATORS | lex.PREPOSITIONS
 _SUBJECT_STARTS = lex.DETERMINERS | lex.SUBJECT_PRONOUNS
 
 
 def split_prose(prompt: str) -> Split:
     pieces = mend(prompt, cut(prompt))
-    if len(pieces) > 1:
-        reader = _Reader(prompt, is_description=sum(len(piece.words) for piece in pieces) > _DESCRIPTION_WORDS)
-        starts = [index for index, piece in enumerate(pieces) if piece.mark == "."]
-        for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True):
-            reader.read(pieces[start:end])
-        if reader.events:
-            early, events = assemble(prompt, reader.pieces)
-            if early and events:
-                return Split(prompt, early, tuple(events.values()))
-    return Split(prompt, prompt)
+    is_description = sum(len(piece.words) for piece in pieces) > _DESCRIPTION_WORDS
+    reader = _Reader(prompt, is_description)
+    starts = [index for index, piece in enumerate(pieces) if piece.mark == "."]
+    for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True) if pieces else ():
+        reader.read(pieces[start:end])
+    if not reader.events:
+        changed = mark_change(prompt, pieces, is_description)
+        return assemble(prompt, changed, "rules") if changed else Split(prompt, prompt)
+    found = assemble(prompt, with_style_apart(prompt, reader.pieces), "rules")
+    if len(onsets := _onsets(prompt, reader.pieces)) == len(found.events) and any(onsets):
+        return replace(found, source="timestamps", onsets=onsets)
+    return found
+
+
+def _onsets(prompt: str, pieces: list[Piece]) -> tuple[Time | None, ...]:
+    """What each event's first phrase says, as "at 3 seconds" does."""
+    firsts = {piece.owner: piece for piece in reversed(pieces) if piece.owner != SCENE}
+    return tuple(time_in(prompt[piece.lead : piece.end]) for _, piece in sorted(firsts.items()))
 
 
 class _Reader:
@@ -51,16 +66,20 @@ class _Reader:
         earlier, later = order
         for piece in sentence[:at]:
             self._keep(piece, SCENE)
-        if not earlier.clause:
-            self._lend_subject(later)
-        elif self._has_scene and earlier.clause.is_change:
+        if (
+            later.clause and not earlier.clause
+        ):  # In "After finishing his tea, a man stands up", the scene needs the man.
+            subject = " ".join(self._text[later.start : later.end].split()[: len(later.clause.subject)])
+            later.lead, later.mark = earlier.lead, earlier.mark
+            later.instead, pair = f"{subject} {self._text[earlier.start : earlier.end]}", [later]
+        elif self._has_scene and earlier.clause and earlier.clause.is_change:
             self.events += 1
             earlier.owner = self.events
         self.events += 1
-        earlier.lead, later.owner = earlier.start, self.events
+        earlier.leads_to = later.owner = self.events
         for piece in pair:
             self._keep(piece, piece.owner)
-        self._read_in_order(sentence[at + 2 :], pair[1])
+        self._read_in_order(sentence[at + 2 :], pair[-1])
 
     def _keep(self, piece: Piece, owner: int) -> None:
         piece.owner = owner
@@ -76,25 +95,29 @@ class _Reader:
         self.events += 1
         self._keep(piece, self.events)
 
-    def _lend_subject(self, main: Piece) -> None:
-        """In "After finishing his tea, a man stands up", the scene needs the man."""
-        subject = main.clause.subject if main.clause else []
-        end = main.start + len(" ".join(subject))
-        if words_of(self._text[main.start : end]) == subject:
-            self._keep(Piece(main.start, main.start, end, ".", words=subject), SCENE)
-
     def _read_in_order(self, sentence: list[Piece], previous: Piece | None) -> None:
         where = next((i for i, piece in enumerate(sentence) if piece.link == "where" and happens_there(piece)), -1)
+        first = next((i for i, piece in enumerate(sentence) if not piece.style), 0) if previous is None else -1
+        had_scene = self._has_scene
+        is_cameras = bool(sentence) and sentence[0].words[:2] == ["the", "camera"]
         series = Series(sentence, previous.clause if previous else None)
         for index, piece in enumerate(sentence):
             following = sentence[index + 1 : index + 5]
             if previous:
                 series.reread(piece, previous)
             in_series = series.form is not None and not piece.link and piece.clause is not None
-            if piece.style or not self._has_scene:
+            time = time_in(self._text[piece.lead : piece.start]) if piece.link == "then" else None
+            if piece.style or (time.amount == 0 if time else not self._has_scene):
+                is_event = False
+            elif is_cameras and not (
+                piece.link in ("then", "where") and piece.clause and piece.clause.head not in ("", "it")
+            ):
                 is_event = False
             elif piece.link == "then":
-                is_event = True
+                # In a long description, "the thumb, then the fingers" only lists things.
+                is_event = bool(piece.clause or time or piece.words[0] != "the" or not self._is_description)
+            elif self._is_description and piece.link == "where" and piece.words[0] not in lex.SINGULAR_DETERMINERS:
+                is_event = False
             elif index < where:
                 is_event = False  # "a factory before the shift starts where ..." is all scene up to there
             elif piece.link:
@@ -102,15 +125,17 @@ class _Reader:
             elif in_series and previous:
                 is_event = series.continues(piece, previous, next(iter(following), None), self._is_description)
             else:
-                is_event = self._stands_as_event(piece)
+                is_event = self._stands_as_event(piece, opens_sentence=index == first)
             if is_event:
                 self._keep_as_event(piece)
+                if had_scene and index == 1 and previous and previous.words[0] in ("as", "while"):
+                    previous.owner = piece.owner  # it cannot stand without its main clause
                 if in_series and not piece.after_and and not series.leads_to_then(piece):
                     self._split_closing_and(piece, following)
             else:
                 self._keep(piece, self.events if self._extends_event(piece, previous, following) else SCENE)
             series.note(piece, is_event)
-            previous = piece
+            previous = previous if piece.whole_clip else piece
 
     def _split_closing_and(self, piece: Piece, following: list[Piece]) -> None:
         """In "stops, sniffs the air and runs off", the last action has no comma before it."""
@@ -126,19 +151,21 @@ class _Reader:
             self._keep_as_event(Piece(at + 1, at + 5, piece.end, "", words=words, clause=action))
             piece.end = at
 
-    def _stands_as_event(self, piece: Piece) -> bool:
+    def _stands_as_event(self, piece: Piece, opens_sentence: bool) -> bool:
         """A new sentence, or a clause after a scene with no verb: "a calm bay, a storm rolls in"."""
         clause = piece.clause
         if not (clause and clause.has_subject) or piece.words[0] in _NOT_SUBJECTS:
             return False
-        if piece.mark != "." and not (self._has_whole_scene and piece.words[0] in _SUBJECT_STARTS):
+        if not opens_sentence and not (self._has_whole_scene and piece.words[0] in _SUBJECT_STARTS):
             return False
         if not lex.ORDERING_ADVERBS.isdisjoint(clause.subject):
             return not clause.is_state
         if self._is_description:
-            return (
-                clause.is_change and clause.lemma in lex.UNMISTAKABLE_VERBS and clause.head not in lex.AMBIENT_SUBJECTS
+            sets_in = clause.is_same_actor and (clause.lemma == "stop" or _BEGINS.search(" ".join(piece.words)))
+            is_plain = (
+                bool(sets_in) or clause.comes_into_view or (clause.is_change and clause.lemma in lex.UNMISTAKABLE_VERBS)
             )
+            return is_plain and clause.head not in lex.AMBIENT_SUBJECTS
         return clause.is_change or (self.events > 0 and not clause.is_background and clause.form is not Form.PAST)
 
     def _extends_event(self, piece: Piece, previous: Piece | None, following: list[Piece]) -> bool:
@@ -157,7 +184,7 @@ class _Reader:
                 previous is not None and previous.style and piece.clause is not None and not piece.clause.is_state
             )
             return (names_event or refers_back or after_style) and not mentions_style(words)
-        if piece.link:
+        if piece.link or is_chinese(words[0][0]):
             return True
         is_credit = words[0] == "by" and self._text[piece.start + 3 : piece.start + 4].isupper()
         if is_credit or words[0] in lex.CREDIT_WORDS or mentions_style(piece.clause.subject if piece.clause else words):
@@ -165,7 +192,9 @@ class _Reader:
         in_list = piece.after_and or "and" in words or any(map(_ends_a_list, following))
         is_tag = is_content(words[0]) or is_adjective(words[0]) or is_adverb(words[0])
         has_participle = any(word.endswith("ing") and inflection(word) for word in words[:4])
-        return not is_tag or piece.clause is not None or names_event or in_list or has_participle
+        return (
+            self._is_description or not is_tag or piece.clause is not None or names_event or in_list or has_participle
+        )
 
 
 def _ends_a_list(piece: Piece) -> bool:

@@ -1,4 +1,4 @@
-"""Recognises text about style, camera and lighting, which must stay in the counterfactual."""
+"""Recognises text that holds for the whole clip, such as style, camera, sound and prohibitions."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,24 @@ BRACKETS = r"\([^()]*\)"
 for _ in range(3):
     BRACKETS = rf"\((?:[^()]|{BRACKETS})*\)"
 
+_LABEL = (
+    r"[\[*#-]* ?(?:\w+[ _]){0,2}(?:audio|sounds?|soundscape|music|sfx|style|camera|lighting|mood|negative|avoid|"
+    r"constraints|notes?|音效|音频|音乐|风格|运镜|光线)(?: \w+)?[\]*]*[:：]\**"
+)
+_TO_SENTENCE_END = r"(?:[^\n.!?。]|[.!?](?=\w))*"
+# A labelled section is its line, or the paragraph under a label that stands alone. Within a line it is one sentence.
+SECTION = re.compile(
+    rf"(?<![^\n]){_LABEL}[ \t\r]*(?:\n[^\n]*\S[^\n]*)+|(?<=\n){_LABEL}[^\n]*"
+    rf"|(?<![^.!?。])[ \t]*{_LABEL}{_TO_SENTENCE_END}",
+    re.IGNORECASE,
+)
+_PROHIBITION = r"no (?!one|longer|sooner|more)|avoid |do not |don['’]t |never |use (?:<|the provided)|不要|禁止|避免"
+WHOLE_CLIP = re.compile(
+    rf"{SECTION.pattern}|(?<![^\n.!?。])\s*(?:{_PROHIBITION}){_TO_SENTENCE_END}|(?<=, )(?:{_PROHIBITION})[^\n.,;!?]*",
+    re.IGNORECASE,
+)
+MAY_HOLD_WHOLE_CLIP = re.compile(rf"[:：]|{_PROHIBITION}")
+CUT = re.compile(r"(?:hard|smash|jump) cut\b|cuts? to\b|切换?到|切至", re.IGNORECASE)
 _TECHNICAL = re.compile(r"\d+(?:k|mm|fps|p)$|f/\d|\d+:\d+$|embedding:|lora:|.*-(?:style|shot|lit)$")
 _PHRASES = re.compile(
     r"slow motion|golden hour|depth of field|black and white|eye view|first.person|(?:soft|warm|natural|rim) light\b"
@@ -25,7 +43,7 @@ _ASIDE = re.compile(
 )
 _FILLER = lex.PREPOSITIONS | lex.DETERMINERS | lex.words("and as while captured seen bathed")
 _CREDITS = re.compile(r"(?:all )?(?:in (?:the|a) style of|(?:shot|filmed|rendered) (?:on|in|with)|lit by)\b")
-_FACING_THE_CAMERA = re.compile(r"\b(?:at|to|towards?|into|past|from|faces?|facing) the camera")
+_FACING_THE_CAMERA = re.compile(r"\b(?:at|to|towards?|into|past|from|faces?|facing) the camera|[向着对]镜头")
 _CUT_TARGETS = lex.SHOT_WORDS | {"camera", "focus", "view"}
 _MAX_TAIL = 120
 
@@ -42,8 +60,9 @@ def _is_style_word(word: str) -> bool:
 
 def mentions_style(words: list[str]) -> bool:
     text = " ".join(words)
-    if "camera" in text:
-        words = _FACING_THE_CAMERA.sub("", text).split()
+    if "camera" in text or "镜头" in text:
+        text = _FACING_THE_CAMERA.sub("", text)
+        words = text.split()
     return any(map(_is_style_word, words)) or _PHRASES.search(text) is not None
 
 
@@ -57,11 +76,17 @@ def is_style(words: list[str], clause: Clause | None) -> bool:
         return True  # "the scene shifts to a close-up of ..."
     if not mentions_style(words):
         return False
+    if words[0].startswith(("lora:", "embedding:")) and words[1:]:
+        return is_style(words[1:], clause)
     content = [word for word in words if word not in _FILLER]
     about_style = sum(_is_style_word(word) or word in lex.STYLE_COMPANIONS for word in content)
     if clause:
         return about_style == len(content)
     return 2 * about_style >= len(content) or len(content) == 1 or _CREDITS.match(" ".join(words)) is not None
+
+
+def is_about_framing(words: list[str]) -> bool:
+    return not _CUT_TARGETS.isdisjoint(words) or "angle" in words
 
 
 def names_a_thing(words: list[str]) -> bool:
@@ -77,6 +102,8 @@ def style_spans(text: str) -> Iterator[tuple[int, int]]:
         if match["tail"] and (match.start() == 0 or end - match.start() > _MAX_TAIL):
             continue
         words = words_of(text[match.start() : end])
+        if words[:1] == ["from"] and "to" in words:
+            continue  # a change of style is the event itself
         if match["tail"] and _ASIDE.match(text, match.end() + 1):
             continue  # the first "in" of "rolls in in slow motion" belongs to the verb
         if not (match["tail"] or match["brackets"]) or is_style(words, find_clause(words)):
