@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from timeit import repeat
 
@@ -21,6 +22,10 @@ AWKWARD = {
     "styles in an event": "in slow motion with ",
     "markers": "a | ",
     "timestamps": "[0s-1s] a ",
+    "shots and times": "[Shot 1] At 1s, a 1. (0s) ",
+    "sections": "Audio: no a, no b. ",
+    "changes": "a turning from as a melts beside a ",
+    "quotes": "\"a. ' “b ",
     "spaces": "and" + " " * 4000,
     "one word": "a-",
 }
@@ -45,10 +50,15 @@ def time_files() -> None:
         print(f"{count:>7,} prompts: library {in_library:.2f} s, tpd decompose {as_command:.2f} s")
 
 
+def plan(prompt: str) -> None:
+    with suppress(ValueError):  # a prompt that was cut short may end on a mark
+        decompose(prompt, frames=81, fps=16)
+
+
 def time_long_prompts() -> None:
     for name, unit in AWKWARD.items():
         prompts = [("A bay, then a storm " + unit * length)[:length] for length in (5_000, 20_000)]
-        short, long = (1000 * seconds(lambda: decompose(prompt)) for prompt in prompts)  # noqa: B023
+        short, long = (1000 * seconds(lambda: plan(prompt)) for prompt in prompts)  # noqa: B023
         print(f"{name}: 5,000 characters {short:.0f} ms, 20,000 characters {long:.0f} ms")
 
 

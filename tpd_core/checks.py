@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 
 def require_number(name: str, value: object, low: float = 0, high: float = math.inf) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, float | Real)
-        or not (math.isfinite(value) and low <= float(value) <= high)
-    ):
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    if not (is_number and math.isfinite(number := cast(float, value)) and low <= number <= high):
         span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} is {value!r}; give a finite number {span}.")
 

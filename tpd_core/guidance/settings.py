@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..checks import require_choice, require_number
-from ..plan.counterfactuals import guided_events, prefix_prompts
+from ..plan.counterfactuals import guided_events
 from ..plan.model import MAX_GUIDED_EVENTS, Plan
 
 METHODS = ("tpd", "cfg", "always_add", "no_frame", "no_step", "no_rho")
@@ -119,4 +119,4 @@ class Settings:
 
 def counterfactual_prompts(plan: Plan, settings: Settings = Settings()) -> list[str]:
     """The prompts of a corrected step's extra passes: the scene, then the scene with one more event at a time."""
-    return prefix_prompts(plan, settings.most_events)
+    return [plan.early, *plan.prefixes[: settings.most_events - 1]]

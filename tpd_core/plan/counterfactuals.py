@@ -1,4 +1,4 @@
-"""The events that get a push of their own, and the prompts that those pushes need."""
+"""The events that get a push of their own."""
 
 from .model import MAX_GUIDED_EVENTS, MAX_PROMPT_LENGTH, Event, Plan
 
@@ -10,8 +10,3 @@ def guided_events(plan: Plan, most: int = MAX_GUIDED_EVENTS) -> tuple[Event, ...
     rest = plan.events[most - 1 :]
     text = ", then ".join(event.text.removeprefix("then ") for event in rest)[:MAX_PROMPT_LENGTH]
     return (*plan.events[: most - 1], Event(text, min(e.gamma for e in rest), min(e.rho for e in rest)))
-
-
-def prefix_prompts(plan: Plan, most: int = MAX_GUIDED_EVENTS) -> list[str]:
-    """For each guided event, the prompt without it and without those after it. The first is the scene."""
-    return [plan.early, *plan.prefixes[: most - 1]]

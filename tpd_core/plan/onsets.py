@@ -62,6 +62,8 @@ def read_share(name: str, value: str | float | None) -> float | None:
 
 def items(name: str, listed: Listed) -> list[str | None]:
     """None stands for an item that is left automatic."""
+    if listed is None:
+        return []
     if isinstance(listed, str):
         if len(listed) > _MOST_CHARACTERS:
             raise ValueError(f"{name} has {len(listed):,} characters; give one short value for each event.")

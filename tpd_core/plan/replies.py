@@ -58,7 +58,7 @@ def read_triples(reply: str, count: int) -> list[Triple] | None:
 
 
 def read_clauses(reply: str, prompt: str) -> Split | None:
-    """The prompt is cut at the events that the reply quotes, so an LLM can neither add to the scene nor lose any of it."""
+    """The prompt is cut at the events that the reply quotes, so an LLM cannot add to the scene or lose any of it."""
     try:
         answer = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
         events, first_state = answer["events"], answer.get("first_state") or ""

@@ -84,8 +84,9 @@ def _joined(text: str, pieces: list[Piece], kept: Sequence[int], absent: int) ->
 def connective_before(text: str, end: int, limit: int) -> int:
     """Where the connective that stands just before `end` starts, or else `end`. It lies after `limit`."""
     start = max(limit + 1, end - 40)
-    found = _LAST_CONNECTIVE.search(lower(text[:end]), start)
-    return found.start() if found else end
+    before = max(0, start - 1)  # a letter there would be part of a longer word
+    found = _LAST_CONNECTIVE.search(lower(text[before:end]), start - before)
+    return before + found.start() if found else end
 
 
 def split_at_quotes(prompt: str, events: Sequence[str], source: str, first_state: str = "") -> Split | None:

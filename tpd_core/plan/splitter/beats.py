@@ -15,16 +15,19 @@ _AFTER_STOP = r"(?<![^\n.!?:;。；！？\"”])(?<!\d[.:](?=\d))[ \t*•#-]*"
 _ANCHOR = re.compile(
     rf"{QUOTED}|\{{[^{{}}]*\}}|<[^<>]*>|(?P<bar>[|｜])"
     rf"|{_AFTER_STOP}(?:\[(?:shot|cut|scene) ?(?P<shot>\d{{1,3}})\]:?|\(?(?P<line>\d{{1,3}})[.)](?!\d))"
-    r"|(?<![a-z])(?:shot|cut|scene|step|part|镜头|分镜) ?(?P<named>\d{1,3})(?:\**[:：]\**|[.)](?= )|(?= ?[(\[（]| [–—-] ))"
+    r"|(?<![a-z])(?:shot|cut|scene|step|part|镜头|分镜) ?(?P<named>\d{1,3})"
+    r"(?:\**[:：]\**|[.)](?= )|(?= ?[(\[（\r\n]| [–—-] ))"
     r"|[\[【](?P<square>[^][【】]{1,40})[\]】](?: ?[:：–-](?!\d))?"
     rf"|[(（](?:at )?(?P<round>{_RANGE})(?:[)）](?: ?[:：–-](?!\d))?|[:,：](?!\d))"
-    rf"|(?<![^\n.,;。，；])(?<!\d[.,])[ \t*•-]*(?:from |第)?(?P<bare>{_RANGE})(?:\** ?[:：](?!\d)\**|(?<=[s秒\d])(?=[ ,，]))"
+    rf"|(?<![^\n.,;。，；])(?<!\d[.,])[ \t*•-]*(?:from |第)?(?P<bare>{_RANGE})"
+    r"(?:\** ?[:：](?!\d)\**|(?<=[s秒\d])(?=[ ,，]))"
     r"|(?<= )\(?(?P<inline>\d{1,3})[.)](?= )",
     re.IGNORECASE,
 )
 _HAS_ANCHOR = re.compile(r"[|｜\[【]|\d[.:：)）s秒 ]|\d\*")
 _TIME_AFTER_LABEL = re.compile(rf"\s*(?:at|from) (?P<time>{_RANGE})[,:]", re.IGNORECASE)
 _RELAY_RANGE = re.compile(r"\[(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)\]\s*(?:\||\Z)")
+_SAYS_WHEN = re.compile("at |第", re.IGNORECASE)
 _DECADE = re.compile(r"(?:19|20)\d0s|[5-9]0s")
 _NEEDS_NO_COMMA = re.compile(r"[,.;:!?，。]|(?:where|when|until|before|and|that|which|as|while)\b", re.IGNORECASE)
 _ENDS_OPEN = re.compile(r"(?:[,.;:!?，。；！？]|\b(?:where|when|until|before|and|then|suddenly))$", re.IGNORECASE)
@@ -39,6 +42,7 @@ class Beat:
     until: Time | None = None
     number: int | None = None
     is_shot: bool = False
+    """Whether all its words are its own, as in a numbered shot, or in the brackets of "(at 1 second: ...)"."""
     is_mark: bool = False
     """Whether it is ours. Models read timestamps and shot labels, so only our marks are taken out of the text."""
 
@@ -115,13 +119,13 @@ def _read_stamp(anchor: Beat, match: re.Match[str], kind: str, is_first: bool) -
     time, until = _read_range(written.removeprefix("at "), "s" if is_range and not re.search("[%f]", written) else "")
     if not time or "/" in written or (is_first and _DECADE.fullmatch(written)):
         return False
-    anchor.time, anchor.until = time, until
+    anchor.time, anchor.until, anchor.is_shot = time, until, kind == "round" and not re.search("[)）]", match[0])
     if time.unit != "s":
         anchor.is_mark = time.unit == "frame" or "%" in written or ("." in written and time.amount <= 1)
         return anchor.is_mark and kind == "square"
     anchor.is_mark = kind == "square" and not is_range and ":" not in written
     is_label = kind != "bare" or is_range or ":" in match[0] or "：" in match[0]
-    is_sure = time.amount == 0 or not is_first or (has_unit and (kind == "square" or "at " in match[0].lower()))
+    is_sure = time.amount == 0 or not is_first or (has_unit and (kind == "square" or _SAYS_WHEN.search(match[0])))
     return bool(is_label and is_sure and (has_unit or kind == "square"))
 
 

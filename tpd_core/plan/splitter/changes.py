@@ -13,8 +13,8 @@ _PROCESS = (
     "dr(?:y|i)|empt(?:y|i)|evaporat|expand|fad|freez|harden|inflat|melt|reviv|ripen|rott?|rust|shrink|shrivel|soften|"
     "stain|stiffen|tarnish|thaw|wash(?:es|ing) away|whiten|wilt|wither|yellow"
 )
-_TURNING = "becom|chang|develop|evolv|gett?|go|grow|metamorphos|morph|shift|transform|transition|turn|weather"
-_HELPER = r"(?:(?:is|are|being|(?:begins?|starts?) to|\w+ly|and|that|which),? )*"
+_TURNING = "ag|becom|chang|develop|evolv|gett?|go|grow|metamorphos|morph|shift|transform|transition|turn|weather"
+_HELPER = r"(?:(?:is|are|being|(?:begins?|starts?) to|\w+ly|and|that|which),? ){0,5}"
 _CHANGE = re.compile(
     rf",? {_HELPER}(?:(?:(?P<process>{_PROCESS})|(?P<turning>{_TURNING}))(?P<ending>e?s|ing)?e?\b"
     r"|(?P<other>(?<=being )(?:carv|fold|forg|mou?ld|polish|shap|transform|turn)ed(?= into)|[a-z]+(?:s|ing)(?= from )))"
@@ -26,7 +26,8 @@ _CHINESE = re.compile(r"(?P<subject>.+?)(?:[从由](?P<first>.+?))?(?:逐渐|渐
 _BESIDE = re.compile(r" (?:(?:beside|next to|near|alongside|against|inside|under|on|in|at) (?:an?|the)|as|while|and) ")
 _NOUN_START = re.compile(r"(?:.*(?:lapse|video|shot|close-up) of )?(?:.*['’]s |(?P<article>an? )|the )?", re.IGNORECASE)
 _BEFORE_NOUNS = lex.DETERMINERS | lex.PREPOSITIONS | {"never", "not"}
-_SHORT_SENTENCE = 14  # words
+_SHORT_SENTENCE, _LONGEST_SENTENCE = 14, 400  # in words, and in characters
+_STATES = lex.COLOURS | lex.TIMES_OF_DAY
 _ABOUT_CHANGE = lex.words("change transformation metamorphosis")
 
 
@@ -40,7 +41,7 @@ def mark_change(text: str, pieces: list[Piece], is_description: bool) -> list[Pi
         end = index + 1
         while end < len(pieces) and pieces[end].mark != "." and not pieces[end].style:
             end += 1
-        if found := _first_state(text[piece.start : pieces[end - 1].end]):
+        if found := _first_state(text[piece.start : pieces[end - 1].end][:_LONGEST_SENTENCE]):
             scene, length = found
             # Loose tags after the change hold for the whole clip.
             while pieces[end - 1].start >= piece.start + length and _is_loose_tag(pieces[end - 1]):
@@ -77,14 +78,9 @@ def _first_state(sentence: str) -> tuple[str, int] | None:
     subject, rest = sentence[: match.start()], sentence[match.end() - 1 :].partition(",")[0]
     scene = _described(subject, match["first"] or match["bare"] or "")
     for beside in _BESIDE.finditer(rest):  # "... beside a red apple" is there from the start
-        other = _first_state(rest[beside.start() + 1 :])
-        if beside[0] == " and " and rest[beside.end() :].partition(" ")[0] not in lex.DETERMINERS:
-            continue  # one more verb
-        is_place = beside[0].count(" ") > 2 or is_about_framing(words_of(rest[beside.end() :]))
-        if other and other[0].split()[-1] in lex.SUBJECT_PRONOUNS:
-            break
-        if (other and len(other[0].split()) > 1) or is_place:
-            return f"{scene} {other[0] if other else rest[beside.start() + 1 :]}", match.end()
+        tail, subject = rest[beside.start() + 1 :], rest[beside.end() :].partition(" ")[0]
+        if subject not in lex.SUBJECT_PRONOUNS and (beside[0] != " and " or subject in lex.DETERMINERS):
+            return f"{scene} {(_first_state(tail) or [tail])[0]}", match.end()
     return scene, match.end()
 
 
@@ -116,7 +112,7 @@ def _is_change(sentence: str, match: re.Match[str]) -> bool:
     if following == "into":
         return verb not in ("go", "get", "gett") and "the" not in after[:2]  # and not "turns into the lane"
     if following == "to":
-        return verb in ("transform", "morph", "evolv", "weather") or not lex.COLOURS.isdisjoint(after[:6])
+        return verb in ("transform", "morph", "evolv", "weather") or not _STATES.isdisjoint(after[:6])
     return verb == "becom" or (verb in ("turn", "grow", "go", "gett", "get") and _is_quality(new_state))
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from itertools import filterfalse
 
 from . import lexicon as lex
 
@@ -67,7 +68,7 @@ def is_content(word: str) -> bool:
 
 
 def first_non_adverb(words: list[str]) -> str:
-    return next((word for word in words if not is_adverb(word)), "")
+    return next(filterfalse(is_adverb, words), "")
 
 
 def after_last_and(words: list[str]) -> list[str]:
@@ -153,7 +154,7 @@ class Clause:
         if self.form in (Form.PAST, Form.GERUND) or self.lemma in lex.GOALLESS_VERBS or self.is_background:
             return False
         if self.form is Form.PLURAL and self.has_subject and self.subject[0] not in lex.COUNTING_WORDS:
-            return self.lemma in lex.BREAKING_VERBS | lex.UNMISTAKABLE_VERBS
+            return self.lemma in lex.BREAKING_VERBS or self.lemma in lex.UNMISTAKABLE_VERBS
         return self.lemma in lex.CHANGE_VERBS or self.reaches_goal or (self.is_same_actor and self.has_object)
 
 

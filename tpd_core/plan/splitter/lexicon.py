@@ -117,13 +117,13 @@ ORDERING_ADVERBS = words("finally eventually later soon")
 ADVERBS = HABIT_ADVERBS | ORDERING_ADVERBS | words("again also just now still even first together almost then very too")
 COLOURS = words("black blue brown crimson gold gray green grey orange pink purple red silver violet white yellow")
 ADJECTIVES = COLOURS | words("""
-    ancient autumn bare big bigger bright broken busy calm clean clear cold colored cosy cozy crisp
-    cute dark deep delicate dense distant dry dull dusty elderly elegant empty fallen fast fat fierce flat fluffy foggy fresh
-    frozen furry gentle giant golden happy heavy high hot huge icy intricate juicy large larger little
-    lone lonely long loud lovely low lush massive matte misty modern mysterious narrow natural neon new old opaque pale
-    plush precise quiet rich rocky rough round rustic rusty sad sandy second serene sharp shiny short silent
-    sleek slow small smaller smooth snowy soft strong sudden sunny swift tall thick thin third tiny tired
-    tropical vast vibrant violent warm wet wide wild wooden young
+    ancient autumn bare big bigger bright broken busy calm clean clear cold colored cosy cozy crisp cute dark deep
+    delicate dense distant dry dull dusty elderly elegant empty fallen fast fat fierce flat fluffy foggy fresh frozen
+    furry gentle giant golden happy heavy high hot huge icy intricate juicy large larger little lone lonely long loud
+    lovely low lush massive matte misty modern mysterious narrow natural neon new old opaque pale plush precise quiet
+    rich rocky rough round rustic rusty sad sandy second serene sharp shiny short silent sleek slow small smaller smooth
+    snowy soft strong sudden sunny swift tall thick thin third tiny tired tropical vast vibrant violent warm wet wide
+    wild wooden young
 """)
 NOT_ADVERBS = words("family butterfly dragonfly firefly fly lily belly jelly assembly rally gully trolly holly italy")
 DIRECTIONS = words("away back bottom down east front left north right side south top up west")
@@ -167,6 +167,6 @@ CREDIT_WORDS = words("directed inspired trending")
 SHOT_WORDS = words("close-up close-ups closeup mid-shot pan shot shots tilt zoom zoom-in zooming")
 CUTTING_VERBS = words("cut cuts cutting pan pans panning shift shifts shifting transition transitions transitioning")
 STYLE_SUBJECTS = words("""
-    aesthetic angle atmosphere camera clip composition focus footage framing lens lighting mood palette perspective
-    shot style tone video
+    aesthetic angle atmosphere camera clip composition focus footage framing lens lighting mood music palette
+    perspective shot sound sounds soundtrack style tone video
 """)

@@ -6,11 +6,15 @@ from .pieces import Piece
 from .series import Series
 
 
-def starts_event(piece: Piece, previous: Piece, series: Series) -> bool:
+def starts_event(piece: Piece, previous: Piece | None, series: Series, is_description: bool) -> bool:
     action = series.action
+    if piece.link == "then":  # in a long description, "the thumb, then the fingers" only lists things
+        return bool(piece.clause or piece.words[0] != "the" or not is_description)
+    if previous is None:
+        return False
     match piece.link:
         case "where":
-            return happens_there(piece)
+            return _happens_there(piece) and (piece.words[0] in lex.SINGULAR_DETERMINERS or not is_description)
         case "followed by":
             return _follows_in_time(piece, previous, action)
         case "that" | "which" if action and series.leads_to_then(piece):
@@ -38,7 +42,7 @@ def starts_event(piece: Piece, previous: Piece, series: Series) -> bool:
     return _happens_next(piece.clause, action)
 
 
-def happens_there(piece: Piece) -> bool:
+def _happens_there(piece: Piece) -> bool:
     """Whether a "where" clause is an event, and not "where he grew up" or "where children play"."""
     clause = piece.clause
     if clause is None or piece.style or clause.form is Form.PAST or clause.is_state:

@@ -24,8 +24,8 @@ def mend(text: str, pieces: list[Piece]) -> list[Piece]:
             in_adjectives = is_plain and _lacks_its_noun(last.words)
             # "... . The cat then jumps", "... where a storm suddenly rolls in"
             is_adverb_here = piece.link == "then" and not (piece.mark or piece.after_and or last.clause)
-            is_before_verb = _starts_with_verb(piece) or text[piece.lead] in "突忽"
-            if in_adjectives or (is_adverb_here and (has_scene or last.style) and is_before_verb):
+            is_adverb_here = is_adverb_here and (_starts_with_verb(piece) or text[piece.lead] in "突忽")
+            if in_adjectives or (is_adverb_here and (has_scene or last.style)):
                 last.absorb(piece, text)
                 last.link = piece.link or last.link
                 continue

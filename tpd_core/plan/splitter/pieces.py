@@ -1,7 +1,7 @@
 """Cuts a prompt into phrases at punctuation and connectives."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..onsets import Time, read_time
 from .grammar import Clause, find_clause
@@ -35,13 +35,14 @@ CONNECTIVE = f"{_SOON}(?:{_THEN}|{_LINKS})|{_FINALLY}|{_NEXT}|once|as soon as|an
 _SECONDS = r"\d{1,4}(?:\.\d+)?[ -]?(?:seconds?|secs?|s)\b|0?0:\d\d(?:\.\d+)?"
 # Within an event's words, this gives its onset.
 WHEN = re.compile(
-    rf"\bat (?:about |around |the )?(?P<seconds>{_SECONDS})(?: mark| in(?=,)| into the \w+)?|第(?P<chinese>\d+(?:\.\d+)?秒)时?"
-    r"|(?:mid|half)way(?: through(?: the (?:shot|clip|video|scene)|(?=,))|(?=,))|at the midpoint(?: of the \w+)?"
+    rf"at (?<!\wat )(?:about |around |the )?(?P<seconds>{_SECONDS})(?: mark| in(?=,)| into the \w+)?"
+    r"|第(?P<chinese>\d+(?:\.\d+)?秒)时?"
+    r"|(?:mid|half)way(?: through(?: the (?:shot|clip|video|scene)|(?=,|$))|(?=,|$))|at the midpoint(?: of the \w+)?"
 )
 _CUT = re.compile(
     rf"(?<![\w-])(?=\w)(?:(?P<look_alike>{_LOOK_ALIKES})|(?:(?:and|but) +)?{_SOON}"
     rf"(?:(?P<then>{_THEN})|(?P<link>{_LINKS}))(?![\w-]))"
-    rf"|(?P<chinese>{_CHINESE_THEN})|(?!\w| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<quoted>{QUOTED})|(?P<arrow>-{{1,3}}>|→)"
+    rf"|(?![a-z]| \w)(?:(?P<uncuttable>{_UNCUTTABLE})|(?P<quoted>{QUOTED})|(?P<arrow>-{{1,3}}>|→|{_CHINESE_THEN})"
     r"|(?P<stop>[!?。！？…]|\.(?![^\W_])|\Z)|(?P<dot>(?<=[a-z]{2})\.)|(?P<newline>\n)"
     r"|(?P<pause>[;，；、—]|(?<!\d)[,:]|[,:](?!\d)| [-–] ))"
 )
@@ -105,13 +106,13 @@ def cut(text: str, start: int = 0, end: int | None = None, at_connectives: bool 
         left, right = match.end() - len(match[0].lstrip()), match.start() + len(match[0].rstrip())
         if sum(part.count(quote, position, left) for quote in '"“”') % 2 == 0:  # not what someone says
             pieces += _phrases(part, lowered, position, left, at_connectives)
-            mark = "," if part[:left].endswith(", ") else "."
+            mark = "," if part.endswith(", ", 0, left) else "."
             pieces.append(Piece(left, left, right, mark, words=words_of(match[0]), style=True, whole_clip=True))
             position = right
     pieces += _phrases(part, lowered, position, len(part), at_connectives)
-    return (
-        [replace(p, lead=p.lead + start, start=p.start + start, end=p.end + start) for p in pieces] if start else pieces
-    )
+    for piece in pieces if start else ():
+        piece.lead, piece.start, piece.end = piece.lead + start, piece.start + start, piece.end + start
+    return pieces
 
 
 def _phrases(text: str, lowered: str, position: int, limit: int, at_connectives: bool) -> list[Piece]:
@@ -119,7 +120,7 @@ def _phrases(text: str, lowered: str, position: int, limit: int, at_connectives:
     lead, mark, link, after_and = None, "" if position else ".", "", False
     for match in _CUT.finditer(lowered, position, limit):
         kind, (end, after) = match.lastgroup, match.span()
-        is_link = kind in ("then", "link", "arrow", "chinese")
+        is_link = kind in ("then", "link", "arrow")
         if kind == "quoted" and match[0][-2] in ".!?" and text[after : after + 2].lstrip()[:1].isupper():
             kind, end = "stop", after  # speech that ends its sentence
         if kind in ("uncuttable", "quoted", "look_alike") or (is_link and not at_connectives):
@@ -137,7 +138,7 @@ def _phrases(text: str, lowered: str, position: int, limit: int, at_connectives:
             # These links promise a clause, so "fog rolls in" is not read as three nouns.
             clause = find_clause(words) or (find_clause(["a", *words]) if link in ("where", "when", "until") else None)
             span = (start if lead is None else lead, start, start + len(phrase.rstrip()))
-            is_cut = bool(mark == "." and CUT.match(phrase))
+            is_cut = mark == "." and CUT.match(phrase) is not None
             style = not is_cut and is_style(words, clause)
             pieces.append(Piece(*span, mark, "then" if is_cut else link, after_and, words, clause, style))
             lead, mark, link, after_and = None, "", "", False
@@ -161,9 +162,8 @@ def with_style_apart(text: str, pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         lead, start, mark = piece.lead, piece.start, piece.mark
         for left, right in style_spans(text[piece.start : piece.end]) if piece.owner and not piece.style else ():
-            parted.append(
-                Piece(lead, start, start + len(text[start : piece.start + left].rstrip()), mark, owner=piece.owner)
-            )
+            end = start + len(text[start : piece.start + left].rstrip())
+            parted.append(Piece(lead, start, end, mark, owner=piece.owner))
             parted.append(Piece(piece.start + left, piece.start + left, piece.start + right, ",", style=True))
             lead = start = piece.end - len(text[piece.start + right : piece.end].lstrip())
         if start == piece.start:

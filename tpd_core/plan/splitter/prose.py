@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from ..onsets import Time
 from . import lexicon as lex
 from .assembly import Split, assemble
 from .changes import mark_change
 from .grammar import Form, find_next_action, inflection, is_adjective, is_adverb, is_content
-from .links import happens_there, starts_event
+from .links import starts_event
 from .mending import mend
 from .pieces import SCENE, Piece, cut, is_chinese, time_in, with_style_apart
 from .series import Series
@@ -18,6 +19,7 @@ from .style import mentions_style, names_a_thing, words_of
 _DESCRIPTION_WORDS = 60
 _BEGINS = re.compile(r"\b(?:begin|start)s to\b")
 _NOT_SUBJECTS = lex.SUBORDINATORS | lex.PREPOSITIONS
+_REFERRING = lex.SUBJECT_PRONOUNS | lex.POSSESSIVES
 _SUBJECT_STARTS = lex.DETERMINERS | lex.SUBJECT_PRONOUNS
 
 
@@ -26,21 +28,15 @@ def split_prose(prompt: str) -> Split:
     is_description = sum(len(piece.words) for piece in pieces) > _DESCRIPTION_WORDS
     reader = _Reader(prompt, is_description)
     starts = [index for index, piece in enumerate(pieces) if piece.mark == "."]
-    for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True) if pieces else ():
+    for start, end in pairwise([*starts, len(pieces)]):
         reader.read(pieces[start:end])
     if not reader.events:
         changed = mark_change(prompt, pieces, is_description)
         return assemble(prompt, changed, "rules") if changed else Split(prompt, prompt)
     found = assemble(prompt, with_style_apart(prompt, reader.pieces), "rules")
-    if len(onsets := _onsets(prompt, reader.pieces)) == len(found.events) and any(onsets):
-        return replace(found, source="timestamps", onsets=onsets)
-    return found
-
-
-def _onsets(prompt: str, pieces: list[Piece]) -> tuple[Time | None, ...]:
-    """What each event's first phrase says, as "at 3 seconds" does."""
-    firsts = {piece.owner: piece for piece in reversed(pieces) if piece.owner != SCENE}
-    return tuple(time_in(prompt[piece.lead : piece.end]) for _, piece in sorted(firsts.items()))
+    onsets = tuple(reader.onsets.get(event) for event in range(1, reader.events + 1))
+    is_timed = any(onsets) and len(onsets) == len(found.events)
+    return replace(found, source="timestamps", onsets=onsets) if is_timed else found
 
 
 class _Reader:
@@ -49,7 +45,8 @@ class _Reader:
     def __init__(self, text: str, is_description: bool) -> None:
         self.pieces: list[Piece] = []
         self.events = 0
-        self._text = text
+        self.onsets: dict[int, Time | None] = {}
+        self._text, self._tells_times = text, time_in(text) is not None
         self._is_description = is_description
         self._has_scene = False
         # "A kitchen" is a whole scene. "In a kitchen," and loose tags only open the clause that follows.
@@ -66,9 +63,7 @@ class _Reader:
         earlier, later = order
         for piece in sentence[:at]:
             self._keep(piece, SCENE)
-        if (
-            later.clause and not earlier.clause
-        ):  # In "After finishing his tea, a man stands up", the scene needs the man.
+        if later.clause and not earlier.clause:  # "After finishing his tea, a man stands up": the scene needs him
             subject = " ".join(self._text[later.start : later.end].split()[: len(later.clause.subject)])
             later.lead, later.mark = earlier.lead, earlier.mark
             later.instead, pair = f"{subject} {self._text[earlier.start : earlier.end]}", [later]
@@ -96,38 +91,30 @@ class _Reader:
         self._keep(piece, self.events)
 
     def _read_in_order(self, sentence: list[Piece], previous: Piece | None) -> None:
-        where = next((i for i, piece in enumerate(sentence) if piece.link == "where" and happens_there(piece)), -1)
-        first = next((i for i, piece in enumerate(sentence) if not piece.style), 0) if previous is None else -1
-        had_scene = self._has_scene
-        is_cameras = bool(sentence) and sentence[0].words[:2] == ["the", "camera"]
+        opening = next((piece for piece in sentence if not piece.style), None) if previous is None else None
+        is_cameras, had_scene = bool(sentence) and sentence[0].words[:2] == ["the", "camera"], self._has_scene
         series = Series(sentence, previous.clause if previous else None)
         for index, piece in enumerate(sentence):
             following = sentence[index + 1 : index + 5]
             if previous:
                 series.reread(piece, previous)
             in_series = series.form is not None and not piece.link and piece.clause is not None
-            time = time_in(self._text[piece.lead : piece.start]) if piece.link == "then" else None
-            if piece.style or (time.amount == 0 if time else not self._has_scene):
+            time = time_in(self._text[piece.lead : piece.end]) if self._tells_times else None
+            if piece.style or (is_cameras and not _leaves_the_camera(piece)):
                 is_event = False
-            elif is_cameras and not (
-                piece.link in ("then", "where") and piece.clause and piece.clause.head not in ("", "it")
-            ):
+            elif time and piece.link == "then":
+                is_event = time.amount > 0
+            elif not self._has_scene:
                 is_event = False
-            elif piece.link == "then":
-                # In a long description, "the thumb, then the fingers" only lists things.
-                is_event = bool(piece.clause or time or piece.words[0] != "the" or not self._is_description)
-            elif self._is_description and piece.link == "where" and piece.words[0] not in lex.SINGULAR_DETERMINERS:
-                is_event = False
-            elif index < where:
-                is_event = False  # "a factory before the shift starts where ..." is all scene up to there
             elif piece.link:
-                is_event = previous is not None and starts_event(piece, previous, series)
+                is_event = starts_event(piece, previous, series, self._is_description)
             elif in_series and previous:
                 is_event = series.continues(piece, previous, next(iter(following), None), self._is_description)
             else:
-                is_event = self._stands_as_event(piece, opens_sentence=index == first)
+                is_event = self._stands_as_event(piece, opens_sentence=piece is opening)
             if is_event:
                 self._keep_as_event(piece)
+                self.onsets[self.events] = time
                 if had_scene and index == 1 and previous and previous.words[0] in ("as", "while"):
                     previous.owner = piece.owner  # it cannot stand without its main clause
                 if in_series and not piece.after_and and not series.leads_to_then(piece):
@@ -162,10 +149,8 @@ class _Reader:
             return not clause.is_state
         if self._is_description:
             sets_in = clause.is_same_actor and (clause.lemma == "stop" or _BEGINS.search(" ".join(piece.words)))
-            is_plain = (
-                bool(sets_in) or clause.comes_into_view or (clause.is_change and clause.lemma in lex.UNMISTAKABLE_VERBS)
-            )
-            return is_plain and clause.head not in lex.AMBIENT_SUBJECTS
+            is_plain = clause.comes_into_view or (clause.is_change and clause.lemma in lex.UNMISTAKABLE_VERBS)
+            return bool(sets_in or is_plain) and clause.head not in lex.AMBIENT_SUBJECTS
         return clause.is_change or (self.events > 0 and not clause.is_background and clause.form is not Form.PAST)
 
     def _extends_event(self, piece: Piece, previous: Piece | None, following: list[Piece]) -> bool:
@@ -175,14 +160,8 @@ class _Reader:
         words = piece.words
         names_event = any(is_content(w) and w in self._event_words and w not in self._scene_words for w in words[:4])
         if previous is None or previous.owner == SCENE:
-            refers_back = (
-                previous is None
-                and self.pieces[-1].owner != SCENE
-                and words[0] in lex.SUBJECT_PRONOUNS | lex.POSSESSIVES
-            )
-            after_style = (
-                previous is not None and previous.style and piece.clause is not None and not piece.clause.is_state
-            )
+            refers_back = not previous and self.pieces[-1].owner != SCENE and words[0] in _REFERRING
+            after_style = bool(previous and previous.style and piece.clause and not piece.clause.is_state)
             return (names_event or refers_back or after_style) and not mentions_style(words)
         if piece.link or is_chinese(words[0][0]):
             return True
@@ -190,11 +169,14 @@ class _Reader:
         if is_credit or words[0] in lex.CREDIT_WORDS or mentions_style(piece.clause.subject if piece.clause else words):
             return False
         in_list = piece.after_and or "and" in words or any(map(_ends_a_list, following))
-        is_tag = is_content(words[0]) or is_adjective(words[0]) or is_adverb(words[0])
+        is_tag = not piece.clause and (is_content(words[0]) or is_adjective(words[0]) or is_adverb(words[0]))
         has_participle = any(word.endswith("ing") and inflection(word) for word in words[:4])
-        return (
-            self._is_description or not is_tag or piece.clause is not None or names_event or in_list or has_participle
-        )
+        return self._is_description or not is_tag or names_event or in_list or has_participle
+
+
+def _leaves_the_camera(piece: Piece) -> bool:
+    """As "then a deer appears" does after "The camera circles a lake", and "then it holds" does not."""
+    return piece.link in ("then", "where") and piece.clause is not None and piece.clause.head not in ("", "it")
 
 
 def _ends_a_list(piece: Piece) -> bool:

@@ -12,7 +12,6 @@ class Series:
         self.action = action
         self.form = action.form if action else None
         self._is_passive = False
-        self._camera_acts = False
         self._lists_shots = False
         self._last_then = next((p for p in reversed(sentence) if p.link == "then" and not p.style), None)
 
@@ -23,8 +22,6 @@ class Series:
     def note(self, piece: Piece, is_event: bool) -> None:
         clause = piece.clause
         self._lists_shots = self._lists_shots or _names_a_shot(piece)
-        if clause and (clause.has_subject or not piece.style):
-            self._camera_acts = piece.style
         if clause and not piece.style and (is_event or piece.link in ("", "then")):
             if clause.has_subject:
                 self._is_passive = clause.is_passive
@@ -37,9 +34,6 @@ class Series:
         first = first_non_adverb(piece.words)
         if self._lists_shots and piece.link and _names_a_shot(piece):
             piece.style = True  # "Wide shot of the farm, then a close-up of the hen"
-        if self._camera_acts and piece.link and (first.endswith("ing") or ends_in_s(first) or inflection(first)):
-            piece.style = piece.style or piece.clause is None  # "The camera pans left, then rises"
-            return
         is_surely_style = piece.style and (piece.clause or first in lex.STYLE_WORDS or self._lists_shots)
         if self.form is None or piece.link not in ("", "then", "that") or is_surely_style:
             return

@@ -21,7 +21,8 @@ def split_at_beats(text: str, beats: list[Beat]) -> Split | None:
         if not own:
             continue
         own[0].lead, own[0].mark = beat.lead, ","
-        if not beat.is_opening or timed:
+        only_lists = beat.number and not beat.time and all(piece.whole_clip for piece in own)  # "2. Style: noir"
+        if not only_lists and (timed or not beat.is_opening):
             timed.append(beat)
             if pieces and not text[pieces[-1].end : beat.lead].strip(" ,"):  # "a lake where [40%] a ball rolls in"
                 own[0].lead = min(beat.lead, connective_before(text, pieces[-1].end, pieces[-1].start))

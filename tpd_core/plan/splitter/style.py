@@ -25,7 +25,8 @@ SECTION = re.compile(
 )
 _PROHIBITION = r"no (?!one|longer|sooner|more)|avoid |do not |don['’]t |never |use (?:<|the provided)|不要|禁止|避免"
 WHOLE_CLIP = re.compile(
-    rf"{SECTION.pattern}|(?<![^\n.!?。])\s*(?:{_PROHIBITION}){_TO_SENTENCE_END}|(?<=, )(?:{_PROHIBITION})[^\n.,;!?]*",
+    rf"{SECTION.pattern}|(?<![^\n.!?。])[ \t]*(?:{_PROHIBITION}){_TO_SENTENCE_END}"
+    rf"|(?<=, )(?:{_PROHIBITION})[^\n.,;!?]*",
     re.IGNORECASE,
 )
 MAY_HOLD_WHOLE_CLIP = re.compile(rf"[:：]|{_PROHIBITION}")
