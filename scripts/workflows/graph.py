@@ -63,7 +63,8 @@ class Graph:
         return (node for group in self.groups for node in group.nodes)
 
     def group(self, title: str) -> None:
-        self.groups.append(Group(title, []))
+        if not self.groups or self.groups[-1].title != title:
+            self.groups.append(Group(title, []))
 
     def add(self, kind: str, title: str = "", /, **given: Value) -> Node:
         """Inputs that are not given take the node's defaults."""

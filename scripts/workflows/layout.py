@@ -12,8 +12,9 @@ from .schema import Json, inputs, outputs, widget_values
 TITLE_BAR, SLOT, WIDGET, TEXT_BOX, FOOTER, BAR = 30, 22, 28, 60, 18, 28
 GAP, PADDING, GROUP_TITLE = 14, 10, 40
 WIDTH, NOTE_WIDTH, NOTE_LINE, NOTE_LINE_LENGTH = 290, 400, 17, 70
-WIDE = dict.fromkeys(("TPDDecompose", "TPDTrace", "TPDCompare", "TPDEvaluateCLIP", "SaveVideo"), 400)
-WIDE |= dict.fromkeys(("TPDGuidance", "MiniMaxH3ImageToVideo"), 360) | {"TPDTimeline": 560}
+WIDE = dict.fromkeys(("TPDTrace", "TPDCompare", "SaveVideo"), 400)
+WIDE |= dict.fromkeys(("TPDGuidance", "TPDDecompose", "TPDEvaluateCLIP", "MiniMaxH3ImageToVideo"), 360)
+WIDE["TPDTimeline"] = 560
 # For the status box and the timeline, and for the picture or video that a run puts on the node.
 ROOM = {
     "TPDGuidance": 120,

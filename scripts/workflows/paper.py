@@ -74,7 +74,7 @@ def _score(graph: Graph, plan: Link, clip: Rendered) -> None:
     graph.group("Scores")
     scored = {"frames": clip.frames, "plan": plan}
     scores = graph.add("TPDEvaluateCLIP", **scored)[0]
+    graph.group("More scores")
     scores = graph.add("TPDEvaluateBLIP", **scored, scores=scores)[0]
-    graph.group("The judge")
     scores = graph.add("TPDEvaluateJudge", **scored, scores=scores, llm="openai")[0]
     graph.add("TPDSaveScores", scores=scores, filename_prefix=f"scores/{graph.name}")

@@ -34,6 +34,7 @@ def mochi(graph: Graph, method: str, cfg: float = MOCHI_CFG) -> tuple[Link, Rend
     graph.group("Sampling")
     empty = graph.add("EmptyMochiLatentVideo", width=848, height=480, length=37)[0]
     latent = parts.ksample(graph, guide[0], text.branches, empty, steps=30, cfg=cfg)
+    graph.group("Result")
     return plan, Rendered(parts.decode(graph, latent, vae), 24, parts.traced(guide, latent))
 
 
@@ -48,11 +49,11 @@ def hunyuanvideo(graph: Graph, method: str) -> tuple[Link, Rendered]:
     guide = _apply(graph, method, model, text)
     positive = graph.add("FluxGuidance", conditioning=text.positive, guidance=6)[0]
     guider = graph.add("BasicGuider", model=guide[0], conditioning=positive)
-    graph.group("Sampling")
+    graph.group("Size and steps")
     empty = graph.add("EmptyHunyuanLatentVideo", width=848, height=480, length=73)[0]
-    sampler = parts.sampler_parts(graph, "euler", parts.simple_sigmas(graph, model, 20))
-    latent = parts.sample(graph, guider, empty, sampler)
-    graph.group("Decoding")
+    sigmas = parts.simple_sigmas(graph, model, 20)
+    graph.group("Sampling")
+    latent = parts.sample(graph, guider, empty, parts.sampler_parts(graph, "euler", sigmas))
     frames = graph.add("VAEDecodeTiled", samples=latent, vae=vae, tile_size=256)[0]
     return plan, Rendered(frames, 24, parts.traced(guide, latent))
 

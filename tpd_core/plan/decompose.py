@@ -130,8 +130,7 @@ def make_plan(request: Request, chat: Asker | None) -> Plan:
 
 def find_clauses(request: Request, chat: Asker | None) -> tuple[Split, list[float | None]]:
     """With the LLM's temperature, if it was asked."""
-    prompt, early, event = map(_tidy, (request.prompt, request.early, request.event))
-    parts = _with_hand_clauses(split(prompt), early, event)
+    parts = _with_hand_clauses(split(_tidy(request.prompt)), _tidy(request.early), _tidy(request.event))
     if not chat or parts.source != "rules":  # the user has said where it splits
         return parts, []
     answer = ask_clauses(chat, parts.prompt)

@@ -88,11 +88,11 @@ def read_onsets(listed: Listed) -> tuple[Time | None, ...]:
             )
         return time
 
-    return tuple(None if text is None else read(text) for text in items("onsets", listed))
+    return () if listed is None else tuple(None if text is None else read(text) for text in items("onsets", listed))
 
 
 def read_rhos(listed: Listed) -> tuple[float | None, ...]:
-    return tuple(read_share("rho_late", text) for text in items("rho_late", listed))
+    return () if listed is None else tuple(read_share("rho_late", text) for text in items("rho_late", listed))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ _ANCHOR = re.compile(
     r"|(?<= )\(?(?P<inline>\d{1,3})[.)](?= )",
     re.IGNORECASE,
 )
-_HAS_ANCHOR = re.compile(r"[|｜\[【]|\d[.:：)）s秒 ]|\d\*")
+_HAS_ANCHOR = re.compile(r"[|｜\[【]|\d[.:：()（）s秒*\s]")
 _TIME_AFTER_LABEL = re.compile(rf"\s*(?:at|from) (?P<time>{_RANGE})[,:]", re.IGNORECASE)
 _RELAY_RANGE = re.compile(r"\[(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)\]\s*(?:\||\Z)")
 _SAYS_WHEN = re.compile("at |第", re.IGNORECASE)

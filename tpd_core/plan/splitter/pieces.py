@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..onsets import Time, read_time
 from .grammar import Clause, find_clause
-from .style import BRACKETS, CUT, MAY_HOLD_WHOLE_CLIP, WHOLE_CLIP, is_style, style_spans, words_of
+from .style import BRACKETS, CUT, MAY_HOLD_WHOLE_CLIP, WHOLE_CLIP, is_style, mentions_style, style_spans, words_of
 
 SCENE = 0
 QUOTED = r""""[^"]*"|“[^“”]*”|「[^「」]*」|(?<!\w)'\w[^'\n]{0,200}'(?!\w)"""
@@ -161,7 +161,8 @@ def with_style_apart(text: str, pieces: list[Piece]) -> list[Piece]:
     parted = []
     for piece in pieces:
         lead, start, mark = piece.lead, piece.start, piece.mark
-        for left, right in style_spans(text[piece.start : piece.end]) if piece.owner and not piece.style else ():
+        may_hold_style = piece.owner and not piece.style and mentions_style(piece.words)
+        for left, right in style_spans(text[piece.start : piece.end]) if may_hold_style else ():
             end = start + len(text[start : piece.start + left].rstrip())
             parted.append(Piece(lead, start, end, mark, owner=piece.owner))
             parted.append(Piece(piece.start + left, piece.start + left, piece.start + right, ",", style=True))

@@ -32,10 +32,14 @@ WHOLE_CLIP = re.compile(
 MAY_HOLD_WHOLE_CLIP = re.compile(rf"[:：]|{_PROHIBITION}")
 CUT = re.compile(r"(?:hard|smash|jump) cut\b|cuts? to\b|切换?到|切至", re.IGNORECASE)
 _TECHNICAL = re.compile(r"\d+(?:k|mm|fps|p)$|f/\d|\d+:\d+$|embedding:|lora:|.*-(?:style|shot|lit)$")
-_PHRASES = re.compile(
-    r"slow motion|golden hour|depth of field|black and white|eye view|first.person|(?:soft|warm|natural|rim) light\b"
-    r"|(?:muted|vibrant|vivid|warm|cool) colou?rs|电影|镜头|光线|光影|风格|画质|高清|特写|写实|景深"
+_CHINESE = "电影|镜头|光线|光影|风格|画质|高清|特写|写实|景深"
+_PHRASES = (
+    *("slow motion", "golden hour", "depth of field", "black and white", "eye view", "first person", "first-person"),
+    *(f"{kind} light" for kind in ("soft", "warm", "natural", "rim")),
+    *(f"{kind} {noun}" for kind in ("muted", "vibrant", "vivid", "warm", "cool") for noun in ("colors", "colours")),
 )
+_PHRASE = re.compile(rf"(?:{'|'.join(_PHRASES)})\b|{_CHINESE}")
+_PHRASE_END = re.compile("|".join([_CHINESE, *(phrase.split()[-1] for phrase in _PHRASES)]))
 _ASIDE = re.compile(
     rf"embedding:[^\s,()]+|<lora:[^<>]*>|(?P<brackets>{BRACKETS})"
     r"|(?P<tail>\b(?:(?:all|and) )?(?:(?:shot|filmed|captured|rendered|seen|lit|bathed) )?"
@@ -59,12 +63,19 @@ def _is_style_word(word: str) -> bool:
     return word in lex.STYLE_WORDS or (not word.isalpha() and _TECHNICAL.match(word) is not None)
 
 
+@lru_cache(maxsize=1 << 14)
+def _may_be_style(word: str) -> bool:
+    return _is_style_word(word) or _PHRASE_END.search(word) is not None
+
+
 def mentions_style(words: list[str]) -> bool:
+    if not any(map(_may_be_style, words)):
+        return False
     text = " ".join(words)
     if "camera" in text or "镜头" in text:
         text = _FACING_THE_CAMERA.sub("", text)
         words = text.split()
-    return any(map(_is_style_word, words)) or _PHRASES.search(text) is not None
+    return any(map(_is_style_word, words)) or _PHRASE.search(text) is not None
 
 
 def is_style(words: list[str], clause: Clause | None) -> bool:
@@ -96,8 +107,6 @@ def names_a_thing(words: list[str]) -> bool:
 
 def style_spans(text: str) -> Iterator[tuple[int, int]]:
     """Style inside an event's own phrase: embeddings, bracketed tags, and an ending such as "in slow motion"."""
-    if not mentions_style(words_of(text)):
-        return
     for match in _ASIDE.finditer(text):
         end = len(text) if match["tail"] else match.end()
         if match["tail"] and (match.start() == 0 or end - match.start() > _MAX_TAIL):
