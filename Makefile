@@ -37,9 +37,9 @@ test-clauses: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet gguf
 	$(BIN)/pytest -m real_model -s tests/test_real_clauses.py
 
-# Downloads a small vision model and serves it on loopback as the judge.
+# Needs `llama-server` too. Downloads a small vision model as the judge.
 test-judge: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet 'transformers[serving]' num2words
+	$(BIN)/python -m pip install --quiet gguf
 	$(BIN)/pytest -m real_model -s tests/test_real_judge.py
 
 # Needs `chromium` on the PATH, or `playwright install chromium`.

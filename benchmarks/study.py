@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -14,7 +15,8 @@ from typing import Any
 from measuring import seconds, test_helper
 
 from tpd_core.study.reading import BUNDLED_STUDIES, read_study
-from tpd_core.study.results import FORMAT_VERSION, Results
+from tpd_core.study.records import FORMAT_VERSION
+from tpd_core.study.results import Results
 
 TPD = Path(sys.executable).with_name("tpd")
 METRICS = {"clip": ("clip_score", "clip_early"), "blip": ("blip",), "judge": ("tcs", "tvr", "eps")}
@@ -33,7 +35,10 @@ def records(folder: Path) -> None:
     with (out / "records" / "made-up.jsonl").open("w") as journal:
 
         def add(kind: str, **fields: object) -> None:
-            print(json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "time": 0, **fields}), file=journal)
+            print(
+                json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "time": time.time(), **fields}),
+                file=journal,
+            )
 
         for name in METRICS:
             add("recipe", recipe=[name, 8])
@@ -59,10 +64,7 @@ def idle(folder: Path) -> None:
         "seeds": list(range(8)),
         "prompts": ["a quiet lake where a red ball rolls in"],
         "scoring": {"metrics": ["miniature"]},
-        "set": {
-            "EmptyHunyuanLatentVideo": {"width": 160, "height": 160, "length": 45},
-            "ImageScaleBy": {"scale_by": 1},
-        },
+        "set": {"KSampler": {"steps": 150}},
         "methods": {"CFG": {"settings": {"method": "cfg"}}, "TPD": {}},
     }
     (folder / "study.yaml").write_text(json.dumps(study))

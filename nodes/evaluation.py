@@ -1,8 +1,8 @@
 """TPDEvaluateCLIP, TPDEvaluateBLIP and TPDEvaluateJudge."""
 
+from dataclasses import replace
 from typing import Any
 
-import comfy.model_management
 import torch
 from comfy_api.latest import io
 
@@ -10,8 +10,10 @@ from ..tpd_core import Plan
 from ..tpd_core.evaluation.frames import Frames
 from ..tpd_core.evaluation.metrics import MAX_SAMPLES, Metrics
 from ..tpd_core.evaluation.scores import Scores
+from ..tpd_core.graphs import require_one_clip, sources, upstream
 from .display import as_image_batch, preview
-from .llm import LLMNode, ask_again_next_time, endpoint_input, model_input
+from .llm import LLMNode, ask_again_next_time, endpoint_input, model_input, open_chat
+from .reports import what_tpd_did
 from .scoring_models import on_device
 from .sockets import CATEGORY, PlanSocket, ScoresSocket
 
@@ -38,7 +40,7 @@ def _schema(name: str, description: str, inputs: list[io.Input], *outputs: io.Ou
             ),
             ScoresSocket.Input("scores", optional=True, tooltip="From another evaluation node, for the same clip."),
         ],
-        hidden=[io.Hidden.unique_id],
+        hidden=[io.Hidden.unique_id, io.Hidden.prompt],
         outputs=[ScoresSocket.Output("scores", tooltip="For the next evaluation node, or TPD Save Scores."), *outputs],
     )
 
@@ -48,10 +50,15 @@ def _model_name(name: str, what: str) -> io.Input:
 
 
 def _begin(
-    frames: torch.Tensor, plan: Plan, samples: int = Metrics.samples, scores: Scores | None = None
+    hidden: Any, frames: torch.Tensor, plan: Plan, samples: int = Metrics.samples, scores: Scores | None = None
 ) -> tuple[Frames, Scores]:
+    graph, tpd = hidden.prompt or {}, None
+    if hidden.unique_id in graph:  # a loop's copies of the node are not
+        source = sources(graph[hidden.unique_id])["frames"]
+        require_one_clip(graph, source)
+        tpd = what_tpd_did(graph, upstream(graph, source))
     sampled = Frames.sample(frames, samples)
-    return sampled, Scores.begin(sampled, plan, scores)
+    return sampled, replace(Scores.begin(sampled, plan, scores), tpd=tpd)
 
 
 def shown(scores: Scores) -> dict[str, Any]:
@@ -74,7 +81,7 @@ class TPDEvaluateCLIP(io.ComfyNode):
         from ..tpd_core.evaluation.clip import ClipModel, score_clip
         from ..tpd_core.pictures.similarity import draw_similarity
 
-        frames, scores = _begin(**inputs)
+        frames, scores = _begin(cls.hidden, **inputs)
         scores = scores.add("clip", score_clip(frames, scores.plan, *on_device((ClipModel, clip_model))))
         plot = as_image_batch([draw_similarity(scores, frames)])
         return io.NodeOutput(scores, plot, ui=shown(scores) | preview(cls, plot))
@@ -94,7 +101,7 @@ class TPDEvaluateBLIP(io.ComfyNode):
         from ..tpd_core.evaluation.blip import BlipModel, score_blip
         from ..tpd_core.evaluation.clip import ClipModel
 
-        frames, scores = _begin(**inputs)
+        frames, scores = _begin(cls.hidden, **inputs)
         models = on_device((BlipModel, blip_model), (ClipModel, clip_model))
         scores = scores.add("blip", score_blip(frames, scores.plan, *models))
         return io.NodeOutput(scores, ui=shown(scores))
@@ -109,16 +116,9 @@ class TPDEvaluateJudge(LLMNode):
     @classmethod
     def execute(cls, llm: str, llm_model: str = "", **inputs: Any) -> io.NodeOutput:
         from ..tpd_core.evaluation.judge import score_judge
-        from ..tpd_core.llm import Chat
 
-        frames, scores = _begin(**inputs)
-
-        def check_cancel() -> None:
-            # The host's own check clears its flag, so only one of the queries' threads would see it.
-            if comfy.model_management.processing_interrupted():
-                raise comfy.model_management.InterruptProcessingException
-
-        with Chat(llm, llm_model, check_cancel) as chat:
+        frames, scores = _begin(cls.hidden, **inputs)
+        with open_chat(llm, llm_model, cls.hidden.unique_id) as chat:
             result = score_judge(frames, scores.plan, chat)
         if None in result.values.values():
             ask_again_next_time(cls.hidden.unique_id)

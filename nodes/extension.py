@@ -9,16 +9,17 @@ from .evaluation import TPDEvaluateBLIP, TPDEvaluateCLIP, TPDEvaluateJudge
 from .guidance import TPDGuidance
 from .miniature import TPDLoadMiniature
 from .pictures import TPDCompare, TPDTrace
+from .routes import add_routes
 from .sampling import TPDApply, TPDGuider
 from .save_scores import TPDSaveScores
 from .settings import TPDSettings
 from .suite import TPDPromptSuite
-from .timeline import TPDTimeline, add_timeline_route
+from .timeline import TPDTimeline
 
 
 class TPDExtension(ComfyExtension):
     async def on_load(self) -> None:
-        add_timeline_route()
+        add_routes()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [

@@ -3,9 +3,12 @@
 from collections import Counter
 from logging import getLogger
 
+import comfy.model_management
 from comfy_api.latest import io
 
 from ..tpd_core.endpoints import BUILT_IN, NO_LLM, TEXT_ENCODER, endpoint_names, load_endpoint
+from ..tpd_core.llm import Chat
+from .reports import running_server
 
 _unreadable_runs: Counter[str] = Counter()
 
@@ -17,19 +20,39 @@ class LLMNode(io.ComfyNode):
     def validate_inputs(cls, llm: str | None = None) -> bool | str:
         """The host's own check would say only that the name is not in the list, even if the file has a slip."""
         try:
-            _model_of(llm)
+            _identity(llm)
         except (ValueError, OSError) as error:
             return str(error)
         return True
 
     @classmethod
     def fingerprint_inputs(cls, llm: str | None = None, **_: object) -> str:
-        """Keeps ComfyUI's cache from holding on to an unreadable reply, or to that of an endpoint's former model."""
-        return f"{_model_of(llm)} {_unreadable_runs[cls.hidden.unique_id]}"
+        """Keeps ComfyUI's cache from holding on to an unreadable reply, or to that of a former model or url."""
+        return f"{_identity(llm)} {_unreadable_runs[cls.hidden.unique_id]}"
 
 
-def _model_of(llm: str | None) -> str:
-    return "" if llm is None or llm in (NO_LLM, TEXT_ENCODER) else load_endpoint(llm).model
+def _identity(llm: str | None) -> str:
+    if llm is None or llm in (NO_LLM, TEXT_ENCODER):
+        return ""
+    endpoint = load_endpoint(llm)
+    return f"{endpoint.model} {endpoint.address}"
+
+
+def open_chat(llm: str, model: str, node_id: str) -> Chat:
+    """It ends on Cancel, and says on the node when it has to wait."""
+    server = running_server()
+
+    def check_cancel() -> None:
+        # The host's own check clears its flag, so only one of the judge's threads would see it.
+        if comfy.model_management.processing_interrupted():
+            raise comfy.model_management.InterruptProcessingException
+
+    def on_wait(text: str) -> None:
+        getLogger("tpd").warning(text)
+        if server:
+            server.send_progress_text(text, node_id, server.client_id)
+
+    return Chat(llm, model, check_cancel, on_wait)
 
 
 def ask_again_next_time(node_id: str) -> None:

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import comfy.model_management
-
 from ..tpd_core import Plan
-from ..tpd_core.endpoints import TEXT_ENCODER
-from ..tpd_core.llm import Asker, Message, Schema
-from ..tpd_core.plan.decompose import Request, make_plan, open_chat
-from .llm import ask_again_next_time
+from ..tpd_core.endpoints import NO_LLM, TEXT_ENCODER
+from ..tpd_core.llm import Asker, Message, Reply, Schema
+from ..tpd_core.plan.decompose import Request, make_plan
+from .llm import ask_again_next_time, open_chat
 
 MOST_TOKENS = 512
 CANNOT_WRITE = "llm is the text encoder, but this one cannot write; choose another llm."
@@ -27,20 +25,22 @@ class TextEncoder(Asker):
             raise ValueError(CANNOT_WRITE)
         self._clip = clip
 
-    def _reply(self, messages: list[Message], schema: Schema) -> tuple[str, bool]:
+    def _reply(self, messages: list[Message], schema: Schema) -> Reply:
         system, user = (message["content"] for message in messages)
         tokens = self._clip.tokenize(f"{system}\n\nThe user's message:\n{user}", skip_template=False, min_length=1)
         try:
             written = self._clip.generate(tokens, do_sample=False, max_length=MOST_TOKENS)
         except (AttributeError, NotImplementedError):
             raise ValueError(CANNOT_WRITE) from None
-        return self._clip.decode(written), len(written) < MOST_TOKENS
+        return Reply(self._clip.decode(written), len(written) < MOST_TOKENS)
 
 
 def plan_for(request: Request, llm: str, model: str, clip: Any, node_id: str) -> Plan:
     if llm == TEXT_ENCODER:
         return make_plan(request, TextEncoder(clip))  # it would write the same again, so a fallback stays cached
-    with open_chat(llm, model, comfy.model_management.throw_exception_if_processing_interrupted) as chat:
+    if llm == NO_LLM:
+        return make_plan(request, None)
+    with open_chat(llm, model, node_id) as chat:
         plan = make_plan(request, chat)
     if plan.sources.has_fallback:
         ask_again_next_time(node_id)

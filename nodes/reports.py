@@ -6,20 +6,19 @@ cache. So it returns one dict that is filled in afterwards, from the runs of the
 
 import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from logging import getLogger
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from comfy_execution.graph_utils import is_link
 from comfy_execution.progress import get_progress_state
 from comfy_execution.utils import get_executing_context
 
 from ..tpd_core import Plan, Settings
+from ..tpd_core.graphs import GUIDES
+from ..tpd_core.guidance.status import Status, weightiest
 
-Status = Literal["failed", "idle", "guided", "late", "unused", "off"]
-"""Where samplers differ, the first of these stands for the node. web/docs/TPDGuidance.md explains them."""
-BY_WEIGHT: tuple[Status, ...] = ("failed", "idle", "guided", "late")
 UNUSED = "TPD did nothing, because it reached no sampler. It needs one of ComfyUI's own, such as KSampler."
 REMEMBERED_SAMPLERS = 1024
 
@@ -35,6 +34,7 @@ class Report:
         self.node_id = node_id
         self._shown = {"status": "unused", "text": UNUSED}
         self._runs: dict[int | None, list[_Run]] = {}  # by the signature of the sampler's node, the oldest first
+        self._settled: dict[str, str] | None = None
         self._queue: Any = None
         self._signatures: dict[str, int] = {}
         self._sampled_in_this_queue: set[int | None] = set()
@@ -49,11 +49,15 @@ class Report:
 
     def ui(self, settings: Settings, plan: Plan | None = None) -> dict[str, Any]:
         """What the node returns. Where it is already plain that TPD will not act, no sampler has anything to add."""
-        text = settings.describe(plan)
-        if not settings.why_idle(plan):
-            return {"text": [text], "tpd": [self._shown]}
-        getLogger("tpd").info(text)
-        return {"text": [text], "tpd": [{"status": "off" if settings.why_off else "idle", "text": text}]}
+        text, self._settled = settings.describe(plan), None
+        if settings.why_idle(plan):
+            getLogger("tpd").info(text)
+            self._settled = {"status": "off" if settings.why_off else "idle", "text": text}
+        return {"text": [text], "tpd": [self._settled or self._shown]}
+
+    def for_nodes(self, node_ids: Collection[str]) -> dict[str, str]:
+        """What it did in the samplers among these nodes."""
+        return self._settled or self._summary({self._signatures.get(node_id) for node_id in node_ids} - {None})
 
     def add(self, status: Status, text: str, plan: Plan | None = None) -> None:
         """Call from the sampler's node. It replaces what that sampler did on an earlier queue."""
@@ -79,7 +83,7 @@ class Report:
             raise
 
     def _send(self) -> None:
-        if self._queue and (server := _server()) and server.client_id is not None:
+        if self._queue and (server := running_server()) and server.client_id is not None:
             message = {
                 "node": self.node_id,
                 "display_node": self._queue.dynprompt.get_display_node_id(self.node_id),
@@ -90,20 +94,22 @@ class Report:
 
     def _detach_history(self) -> None:
         """Its earlier entries share the dict that is about to change, so they get a copy of their own."""
-        server = _server()
+        server = running_server()
         for entry in server.prompt_queue.get_history().values() if server else ():
             output = entry["outputs"].get(self.node_id, {})
             if any(shown is self._shown for shown in output.get("tpd", ())):
                 entry["outputs"][self.node_id] = copy.deepcopy(output)
 
     def _summarise(self) -> None:
-        present = {*self._signatures.values(), *self._sampled_in_this_queue}
-        runs = [run for sampler, own in self._runs.items() if sampler in present for run in own]
-        status = next((status for status in BY_WEIGHT if any(run.status == status for run in runs)), "unused")
+        self._shown.update(self._summary({*self._signatures.values(), *self._sampled_in_this_queue}))
+
+    def _summary(self, samplers: Collection[int | None]) -> dict[str, str]:
+        runs = [run for sampler, own in self._runs.items() if sampler in samplers for run in own]
+        status = (weightiest(run._asdict() for run in runs) or {"status": "unused"})["status"]
         # A later stage that TPD left alone is no news once the first was guided.
         texts = [run.text for run in runs if run.status != "late" or status != "guided"]
         lines = dict.fromkeys([*texts, *(run.plan for run in runs if run.plan)])
-        self._shown.update(status=status, text="\n".join(lines) or UNUSED)
+        return {"status": status, "text": "\n".join(lines) or UNUSED}
 
 
 _reports: dict[str, Report] = {}
@@ -127,7 +133,13 @@ def current_report() -> Report:
     return report
 
 
-def _server() -> Any:
+def what_tpd_did(graph: dict[str, Any], node_ids: Collection[str]) -> dict[str, str] | None:
+    """In the clip that these nodes made. None if none of them reports."""
+    guides = (node_id for node_id in node_ids if graph[node_id]["class_type"] in GUIDES and node_id in _reports)
+    return weightiest(_reports[node_id].for_nodes(node_ids) for node_id in guides)
+
+
+def running_server() -> Any:
     if not get_executing_context():
         return None
     from server import PromptServer

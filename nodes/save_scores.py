@@ -36,7 +36,8 @@ class TPDSaveScores(io.ComfyNode):
         output = Path(folder_paths.get_output_directory()).resolve()
         if output not in (output / filename_prefix).resolve().parents:
             raise ValueError(f"filename_prefix is {filename_prefix!r}; give a name within the output folder.")
-        folder, name, first, subfolder, _ = folder_paths.get_save_image_path(filename_prefix, str(output))
+        size = scores.frames["size"]  # for %width% and %height%
+        folder, name, first, subfolder, _ = folder_paths.get_save_image_path(filename_prefix, str(output), *size)
         path = next(free for n in count(first) if not (free := Path(folder, f"{name}_{n:05}_.json")).exists())
         with path.open("x", encoding="utf-8") as file:
             json.dump(scores.to_dict(), file, indent=2)

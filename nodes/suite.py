@@ -25,5 +25,6 @@ class TPDPromptSuite(io.ComfyNode):
 
     @classmethod
     def execute(cls, entry: str) -> io.NodeOutput:
-        _, category, plan = suite_prompt(entry)
+        prompt = suite_prompt(entry)
+        category, plan = prompt.category, prompt.plan
         return io.NodeOutput(plan, plan.prompt, category, ui=ui.PreviewText(f"{plan.prompt}\n{plan.describe()}"))

@@ -63,14 +63,7 @@ class TPDTimeline(io.ComfyNode):
         return io.NodeOutput(separator.join(filter(None, (whole, scene))))
 
 
-def add_timeline_route() -> None:
-    from server import PromptServer
-
-    if server := getattr(PromptServer, "instance", None):
-        server.routes.post("/tpd/timeline")(_answer)
-
-
-async def _answer(request: Any) -> Any:
+async def answer_editor(request: Any) -> Any:
     from aiohttp import web  # type: ignore[import-not-found, unused-ignore]  # it comes with ComfyUI
 
     try:

@@ -18,7 +18,11 @@ set -euo pipefail
 comfyui=${COMFYUI_PATH:?set it to the folder of ComfyUI}
 python=${COMFYUI_PYTHON:-$comfyui/.venv/bin/python}
 read -ra comfyui_args <<< "${COMFYUI_ARGS:-}"
-shard=${SLURM_ARRAY_TASK_ID:?submit this with sbatch}/$SLURM_ARRAY_TASK_MAX
+shard=${SLURM_ARRAY_TASK_ID:?submit this with sbatch}
+# An array that counts up from 1 makes a split. Any other, such as 3,7, repeats parts of the last one.
+if [ "$SLURM_ARRAY_TASK_MIN" = 1 ] && [ "$SLURM_ARRAY_TASK_MAX" = "$SLURM_ARRAY_TASK_COUNT" ]; then
+    shard=$shard/$SLURM_ARRAY_TASK_MAX
+fi
 log=tpd-$SLURM_ARRAY_JOB_ID-$SLURM_ARRAY_TASK_ID-comfyui.log
 
 # Tasks may share a node and an install, so each has its own port, folders and database.

@@ -1,5 +1,8 @@
 """Small clips whose frames say which they are, and files of them."""
 
+import base64
+import io
+
 import av
 import numpy as np
 from PIL import Image
@@ -37,3 +40,9 @@ def save(clip, path, **options):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
             container.mux(stream.encode())
     return path
+
+
+def sent_pictures(request):
+    """Those in a query to the judge."""
+    urls = (part["image_url"]["url"] for part in request["messages"][1]["content"] if "image_url" in part)
+    return [Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))) for url in urls]

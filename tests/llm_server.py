@@ -14,17 +14,22 @@ class Raw:
     body: str = ""
     content_type: str = "application/json"
     location: str = ""
+    headers: tuple = (("Retry-After-Ms", "1"),)
 
 
-def completion(text, finish_reason="stop"):
+def completion(text, finish_reason="stop", prompt_tokens=0):
     choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text}}
     return Raw(
-        200, json.dumps({"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]})
+        200, json.dumps({"id": "1", "model": "m", "choices": [choice], "usage": {"prompt_tokens": prompt_tokens}})
     )
 
 
-def failure(status, message):
-    return Raw(status, json.dumps({"error": {"message": message}}))
+def failure(status, message, **fields):
+    return Raw(status, json.dumps({"error": {"message": message, **fields}}))
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64
 
 
 class LLMServer:
@@ -51,7 +56,8 @@ class LLMServer:
                 self.send_response(reply.status)
                 self.send_header("Content-Type", reply.content_type)
                 self.send_header("Content-Length", str(len(reply.body.encode())))
-                self.send_header("Retry-After-Ms", "5")
+                for name, value in reply.headers:
+                    self.send_header(name, value)
                 if reply.location:
                     self.send_header("Location", reply.location)
                 self.end_headers()
@@ -60,7 +66,7 @@ class LLMServer:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):

@@ -3,6 +3,7 @@
 import random
 import tracemalloc
 
+import av
 import clips
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import torch
 from PIL import Image
 
 from tpd_core.evaluation import Frames, read_frames
+from tpd_core.video import save_mp4
 
 EIGHT_OF_25 = [0, 3, 7, 10, 14, 17, 21, 24]
 SUFFIXES = [".mp4", ".webm", ".mkv", ".mov", ".webp", ".gif", ".png"]
@@ -88,6 +90,26 @@ def test_a_cut_off_file_is_refused(tmp_path, suffix, options, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(ValueError, match=rf"clip\{suffix}: .*cut off"):
         read_frames(path)
+
+
+def test_a_fragmented_mp4_is_read_whole_or_not_at_all(tmp_path):
+    path = clips.save(clips.blotches(0, 25), tmp_path / "a.mp4", movflags="empty_moov", frag_duration="400000")
+    whole = path.read_bytes()
+    assert read_frames(path).total == 25
+    last_fragment = whole.rindex(b"moof") - 4
+    for length in (last_fragment, last_fragment + 3, *random.Random(0).sample(range(len(whole) - 1), 20)):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="cut off"):
+            read_frames(path)
+
+
+def test_a_saved_mp4_says_which_colours_it_has(tmp_path):
+    save_mp4(torch.tensor([1.0, 0, 0]).expand(4, 32, 32, 3), 8, tmp_path / "red.mp4")
+    with av.open(tmp_path / "red.mp4") as container:
+        codec, frame = container.streams.video[0].codec_context, next(container.decode(video=0))
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (1, 1, 1, 1)
+        assert frame.to_ndarray()[0, 0] == pytest.approx(16 + 219 * 0.2126, abs=1.5)  # red's luma in BT.709
+    assert read_frames(tmp_path / "red.mp4").images[0].getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=3)
 
 
 def test_one_picture_and_mixed_folders_are_refused(tmp_path):

@@ -1,5 +1,6 @@
 """The LLM path, against a scripted server on loopback."""
 
+import hashlib
 import json
 import logging
 import socket
@@ -40,7 +41,8 @@ def test_the_papers_query(llm):
     assert (request["model"], request["temperature"]) == ("tiny", 0)
     assert request["messages"][1] == {"role": "user", "content": f"{PROSE}\na calm bay"}
     assert triple(plan) == (0.4, 0.9, 0.2)
-    assert (plan.sources, plan.llm) == (Sources("marker", "llm", "llm", "llm"), LLMRecord("local", "tiny", 0))
+    assert plan.sources == Sources("marker", "llm", "llm", "llm")
+    assert plan.llm == LLMRecord("local", "tiny", 0, hashlib.sha256(llm.url.encode()).hexdigest()[:12])
 
 
 def test_the_llm_is_asked_only_for_what_is_missing(llm):
@@ -82,7 +84,7 @@ def test_no_event_needs_no_triple(llm):
     assert (plan.events, plan.early, len(llm.requests)) == ((), plan.prompt, 1)
 
 
-UNREADABLE = ["no idea", "", None, "<think>0.1 0.2 0.3", completion("0.4\t0.9\t0.", "length")]
+UNREADABLE = ["no idea", "", None, "40 85 15", "<think>0.1 0.2 0.3", completion("0.4\t0.9\t0.", "length")]
 
 
 @pytest.mark.parametrize("reply", UNREADABLE)
@@ -114,12 +116,22 @@ def test_a_passing_fault_is_retried(llm, status):
         (failure(401, f"Incorrect API key provided: {KEY}"), "refused the key"),
         (failure(404, "no such model"), "does not know the model 'tiny'"),
         (failure(400, f"bad model for {KEY}"), "status 400 for the model 'tiny': bad model for"),
-        (failure(429, "quota"), "rate-limited or out of credit"),
+        (failure(429, "slow down"), "still rate-limited"),
+        (failure(429, "You exceeded your quota", type="insufficient_quota"), "out of credit"),
+        (failure(402, "Insufficient credits"), "out of credit"),
+        (failure(429, "Request too large for gpt-4o on tokens per min"), "fewer tokens a minute than this one query"),
+        (Raw(429, "", headers=[("Retry-After", "7200")]), "Try again in 120 minutes"),
+        (failure(403, "Your input was flagged", metadata={"reasons": ["violence"]}), "by moderation"),
+        (failure(403, "Country, region, or territory not supported"), "forbids this request .*region"),
+        (failure(403, f"The key {KEY[:9]}... is blocked"), r"refused the key \(403\)\. Check its key in [^:]*$"),
+        (failure(404, "No endpoints found that support image input"), "status 404 .*image input"),
+        (completion("0.4 0.9 0.2", "error"), "failed part-way"),
+        (Raw(200, '{"error": {"code": 402, "message": "Add credits"}}'), "out of credit .*Add credits"),
         (Raw(500, "<html>oops</html>", "text/html"), "status 500"),
         (Raw(200, "<html>Welcome</html>", "text/html"), "something other than a chat completion"),
         (Raw(200, ""), "something other than a chat completion"),
         (Raw(200, '{"choices": [{"mess'), "something other than a chat completion"),
-        (Raw(200, '{"error": {"message": "upstream"}}'), "something other than a chat completion"),
+        (Raw(200, '{"error": {"message": "upstream"}}'), "failed with status 502 .*upstream"),
         (HANG, "no answer in 1.5 s"),
     ],
 )
@@ -201,6 +213,7 @@ def test_a_redirect_is_not_followed(llm, own_home):
         (f"key_env = {KEY}", "a variable's name"),
         ("key_env = OPENAI_API_KEY", "goes only to the openai endpoint"),
         ("timeout = soon", "timeout of"),
+        ("parallel = 0", "parallel of"),
         ("[openai]", "built in"),
     ],
 )

@@ -1,6 +1,7 @@
 """CLIP and BLIP through tiny instances of their real classes, the scores record, and `tpd evaluate`."""
 
 import json
+from pathlib import Path
 from statistics import mean
 
 import clips
@@ -14,8 +15,10 @@ from tpd_core.cli import main
 from tpd_core.evaluation import Evaluator, Frames, Metrics, Scores
 from tpd_core.evaluation.clip import ClipModel
 from tpd_core.evaluation.events import steepest_rise
-from tpd_core.evaluation.scores import Result, summarise
+from tpd_core.evaluation.registry import Metric, Result, Scorer, register
+from tpd_core.evaluation.scores import summarise
 from tpd_core.miniature import world
+from tpd_core.version import VERSION
 
 PROMPT = "a calm bay where a storm rolls in"
 PLAN = decompose(PROMPT)
@@ -79,11 +82,30 @@ def test_with_no_event_clip_early_is_absent(evaluator):
 def test_a_record_says_how_it_was_made_and_reads_back(evaluator, models):
     scores = evaluator.score(FRAMES, PLAN)
     record = json.loads(json.dumps(scores.to_dict()))
-    assert Scores.from_dict(record) == scores and record["format_version"] == 1
+    assert Scores.from_dict(record) == scores and (record["format_version"], record["pack_version"]) == (2, VERSION)
     assert record["frames"]["indices"] == [0, 2, 3, 5, 6, 8, 9, 11] and record["frames"]["gamma"] == 0.5
     assert [record["details"][name]["model"] for name in ("clip", "blip")] == list(models.values())
-    with pytest.raises(ValueError, match="format_version 2"):
-        Scores.from_dict({**record, "format_version": 2})
+    with pytest.raises(ValueError, match="format_version 3"):
+        Scores.from_dict({**record, "format_version": 3})
+
+
+def test_a_damaged_record_names_its_field(evaluator):
+    with pytest.raises(ValueError, match=r"damaged at values\.blip"):
+        Scores.from_dict({**evaluator.score(FRAMES, PLAN).to_dict(), "blip": "high"})
+
+
+def test_results_record_the_version_that_is_released():
+    assert f'\nversion = "{VERSION}"\n' in (Path(__file__).parents[1] / "pyproject.toml").read_text()
+
+
+def test_a_scorer_cannot_take_anothers_key():
+    with pytest.raises(ValueError, match="already has 'tcs'"):
+        register(Scorer("mine", (Metric("tcs", "Mine", ""),), print))
+
+
+@pytest.mark.parametrize(("clip", "is_blank"), [(torch.zeros(9, 8, 8, 3), True), (clips.numbered(), False)])
+def test_a_blank_clip_is_flagged(clip, is_blank):
+    assert ("is blank" in Scores.begin(Frames.sample(clip), PLAN).describe()) == is_blank
 
 
 def test_scores_of_different_clips_or_plans_do_not_chain():

@@ -82,7 +82,8 @@ VERSION_1 = """{"format_version": 1, "prompt": "a bay, a storm", "early": "a bay
 
 def test_a_stored_plan_of_version_1_opens_whole():
     stored = json.loads(VERSION_1)
-    assert Plan.from_dict(stored).to_dict() == {**stored, "format_version": 2, "frames": None, "prefixes": []}
+    added = {"format_version": 2, "frames": None, "prefixes": [], "llm": stored["llm"] | {"address": ""}}
+    assert Plan.from_dict(stored).to_dict() == stored | added
     stored |= {"prompt": "a bay, a storm, then hail, 35mm", "early": "a bay, 35mm"}
     stored["events"].append({"text": "hail", "gamma": 0.5, "rho": 0.1})
     assert counterfactual_prompts(Plan.from_dict(stored)) == ["a bay, 35mm", "a bay, a storm, 35mm"]

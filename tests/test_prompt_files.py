@@ -1,6 +1,7 @@
 """`tpd decompose`, and the files that it reads."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -45,6 +46,8 @@ def run(tmp_path, capsys):
         ("p.csv", f"Prompt\n{CAFE}\n{FOX}\n"),
         ("p.csv", f'\ufeffid,PROMPT\r\n1,{CAFE}\r\n,\r\n2, "{FOX}",\r\n'),
         ("p.csv", f"sep=;\nMy prompts;\n\nid; Prompt \n1;{CAFE}\n2;{FOX}\n"),
+        ("p.txt", f'id\tPrompt\r\n1\t{CAFE}\r\n2\t"{FOX}"\r\n'),
+        ("p.txt", f'Prompt\r\n{CAFE}\r\n"{FOX}"\r\n'),
         ("p.tsv", f"prompt\tgamma\n{CAFE}\t\n{FOX}\n"),
         ("p.jsonl", f'\ufeff{{"Prompt": "{CAFE}", "id": 1}}\r\n\r\n"{FOX}"\r\n'),
         ("p.json", json.dumps([{"prompt": CAFE, "gamma": None}, FOX], indent=1)),
@@ -52,6 +55,17 @@ def run(tmp_path, capsys):
 )
 def test_files_as_people_save_them(run, name, content):
     assert run(name, content) == as_json(decompose(CAFE), decompose(FOX))
+
+
+def test_a_workbook_and_columns_with_no_header_are_named_as_such(run):
+    assert "save its sheet as CSV" in run("p.xlsx", b"PK\3\4\0\xff")
+    assert "add a header row" in run("p.txt", f"{CAFE}\t0.3\n{FOX}\t0.4\n")
+
+
+def test_chinese_prints_where_output_is_redirected_to_a_code_page():
+    command = [sys.executable, "-c", "from tpd_core.cli import main; main()", "decompose", "海湾 | 暴风雨"]
+    done = subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, check=True)
+    assert "暴风雨" in done.stdout.decode()
 
 
 NUMBERED = as_json(*(decompose(prompt, gamma=0.25, rho_early=1, rho_late=0.1) for prompt in (CAFE, FOX)))

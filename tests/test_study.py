@@ -15,9 +15,12 @@ from scipy.stats import bootstrap
 from tpd_core import Plan
 from tpd_core.cli import main
 from tpd_core.study.bootstrap import mean_intervals
-from tpd_core.study.reading import BUNDLED_WORKFLOWS, read_study
+from tpd_core.study.files import BUNDLED_WORKFLOWS
+from tpd_core.study.reading import read_study
+from tpd_core.study.records import RecipeRecord, ScoreRecord
 from tpd_core.study.report import write_report
 from tpd_core.study.results import Results
+from tpd_core.study.suite import load_suite
 
 STUDY = """format_version: 1
 workflow: miniature_ksampler
@@ -88,7 +91,7 @@ def test_the_papers_study_has_its_nine_methods_and_our_default():
         ("format_version: 1", "format_version: 2", "line 1: .*format_version 2"),
         ("seeds:", "seed:", "line 3: 'seed' is not a field.*did you mean 'seeds'"),
         ("[0, 1]", "[0, 0]", "line 3: the seed 0 is there twice"),
-        ("[0, 1]", "[0, 1.5]", "line 3: A seed is 1.5"),
+        ("[0, 1]", "[0, 1.5]", "line 3: an entry of seeds is '1.5'"),
         ("[0, 1]", "[0, 1", "line 3 to 4: this is not valid YAML"),
         ("[judge]", "[fid]", "line 4: .*'fid'"),
         ("a café | a cat", "a bay where a storm rolls in", "line 7: this repeats .*line 6"),
@@ -97,6 +100,11 @@ def test_the_papers_study_has_its_nine_methods_and_our_default():
         ("a café | a cat", "a café [frame 9] a cat", "line 7: .*needs the clip's length"),
         ("strength: 2", "strength: -2", "line 12: strength is -2"),
         ("strength: 2", "strenght: 2", "line 12: .*did you mean 'strength'"),
+        ("{strength: 2}", "\n      hold: 1\n      strength: [1,\n        x]", "line 15: an entry of strength is 'x'"),
+        ("{strength: 2}", "strong", "line 12: settings takes 'name: value' lines"),
+        ("methods:", "others:", "line 8: 'others' is not a field"),
+        ("format_version: 1\n", "", "line 1: the study needs 'format_version'"),
+        ("[0, 1]", "&a [*a]", "nested too deeply"),
         ("Guided", "Plain", "line 11: 'Plain' is there twice"),
         ("steps: 10", "step: 10", "line 14: .*did you mean 'steps'"),
         ("steps: 10", "steps: many", "line 14: steps is 'many'"),
@@ -104,7 +112,7 @@ def test_the_papers_study_has_its_nine_methods_and_our_default():
         ("KSampler:", "Sampler:", "line 14: .*did you mean 'KSampler'"),
         ("miniature_ksampler", "../other.json", "line 2: .*outside the study's folder"),
         ("miniature_ksampler", "miniature_ksampler\nbaseline: Other", "line 3: baseline is 'Other'"),
-        ("[0, 1]", "!!python/object/apply:print [x]", "line 3: A seed is 'x'"),
+        ("[0, 1]", "!!python/object/apply:print [x]", "line 3: an entry of seeds is 'x'"),
     ],
 )
 def test_a_mistake_is_refused_with_its_line(read, old, new, message):
@@ -116,6 +124,40 @@ def test_a_mistake_in_a_prompt_file_names_that_files_line(read, tmp_path):
     (tmp_path / "p.csv").write_text("prompt,gamma\na | b,0.5\nc | d,7\n")
     with pytest.raises(ValueError, match=r"p\.csv, line 3: gamma is 7"):
         read(STUDY[: STUDY.index("prompts:")] + "prompts: p.csv\n" + STUDY[STUDY.index("methods:") :])
+
+
+def own_workflow(read, tmp_path, kind, **inputs):
+    graph = json.loads((BUNDLED_WORKFLOWS / "tpd_wan21.json").read_text())
+    graph |= {"plan": {"class_type": "TPDDecompose", "inputs": {"prompt": "a | b", "gamma": ""}}}
+    next(node for node in graph.values() if node["class_type"] == "TPDGuidance")["inputs"]["plan"] = ["plan", 0]
+    next(node for node in graph.values() if node["class_type"] == kind)["inputs"] |= inputs
+    (tmp_path / "own.json").write_text(json.dumps(graph))
+    return read(STUDY.replace("miniature_ksampler", "own.json"))
+
+
+def test_what_a_workflow_sets_is_not_silently_lost_or_mixed(read, tmp_path):
+    assert own_workflow(read, tmp_path, "TPDDecompose").methods
+    with pytest.raises(ValueError, match=r"line 2: .*sets gamma"):
+        own_workflow(read, tmp_path, "TPDDecompose", gamma="0.3")
+    with pytest.raises(ValueError, match=r"line 9: .*batch_size 2, so several clips would be scored as one"):
+        own_workflow(read, tmp_path, "EmptyHunyuanLatentVideo", batch_size=2)
+
+
+def test_the_suites_json_keeps_its_ids_and_categories(read, tmp_path, capsys):
+    main(["suite", "--json", "--category", "entry"])
+    (tmp_path / "p.json").write_text(capsys.readouterr().out)
+    read()
+    assert list(read_study(str(tmp_path / "s.yaml"), tmp_path / "p.json").study.prompts) == load_suite("entry")
+
+
+def test_a_list_for_a_setting_is_a_sweep(read):
+    swept = read(STUDY.replace("strength: 2", "strength: [0.5, 2], hold: 1").replace("steps: 10", "steps: [10, 12]"))
+    names = [f"Guided, steps {steps}, strength {strength}" for steps in (10, 12) for strength in (0.5, 2)]
+    assert [method.name for method in swept.methods] == ["Plain", *names]
+    assert (
+        swept.methods[2].fingerprint
+        == read(STUDY.replace("strength: 2", "strength: 2, hold: 1")).methods[1].fingerprint
+    )
 
 
 def test_a_study_as_editors_save_it(read):
@@ -143,11 +185,11 @@ def fill(folder, study, score):
     Results.make_folder(folder)
     results = Results(folder)
     results.write_study(study)
-    results.add("recipe", recipe=RECIPE)
+    results.add(RecipeRecord(recipe=RECIPE))
     for job in (job for row in study.rows for job in row):
         if (values := score(job)) is not None:
             results.add_clip(job, job.key.encode(), ".mp4", seconds=2.0, machine="cpu")
-            results.add("score", key=job.key, sha256=results.clips[job.key]["sha256"], recipe=RECIPE, values=values)
+            results.add(ScoreRecord(key=job.key, sha256=results.clips[job.key].sha256, recipe=RECIPE, values=values))
 
 
 def test_the_tables_match_sums_done_by_hand(read, tmp_path):

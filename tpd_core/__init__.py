@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .guidance.schedule import needed_branches
 from .guidance.settings import Settings, counterfactual_prompts
+from .miniature import scorer as _  # noqa: F401  (it registers)
 from .plan.model import Event, Plan
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Where LLM requests go. Addresses and keys live here, so that a workflow can only name an endpoint."""
 
 import configparser
+import hashlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,9 @@ BUILT_IN = "openai"
 NO_LLM = "none"
 TEXT_ENCODER = "text encoder"  # the graph's own, in ComfyUI
 DEFAULT_TIMEOUT = 30.0
-_OPTIONS = ("url", "model", "key", "key_env", "timeout")
+DEFAULT_PARALLEL = 16
+_COUNTS = ("max_tokens", "parallel")
+_OPTIONS = ("url", "model", "key", "key_env", "timeout", *_COUNTS)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,13 @@ class Endpoint:
     key_env: str = ""
     """The environment variable that the key came from, if any."""
     timeout: float = DEFAULT_TIMEOUT
+    max_tokens: int | None = None
+    parallel: int = DEFAULT_PARALLEL
+
+    @property
+    def address(self) -> str:
+        """Tells one url from another in results that people share. A url may hold a secret, so this is its hash."""
+        return hashlib.sha256(self.url.rstrip("/").encode()).hexdigest()[:12]
 
 
 def tpd_home() -> Path:
@@ -79,5 +89,12 @@ def load_endpoint(name: str) -> Endpoint:
         raise ValueError(f"{where} asks for {key_env}, which goes only to the openai endpoint; give it its own key.")
     timeout = optional_number(f"timeout of {where}", options.get("timeout")) or DEFAULT_TIMEOUT
     require_number(f"timeout of {where}", timeout)
+    counts = {option: _count(f"{option} of {where}", options[option]) for option in _COUNTS if options.get(option)}
     key = os.environ.get(key_env, "") if key_env else options.get("key", "")
-    return Endpoint(name, options["url"], options.get("model", ""), key.strip(), key_env, timeout)
+    return Endpoint(name, options["url"], options.get("model", ""), key.strip(), key_env, timeout, **counts)
+
+
+def _count(name: str, text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"{name} must be a whole number of 1 or more.")
+    return int(text)

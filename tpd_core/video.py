@@ -6,13 +6,21 @@ from pathlib import Path
 import av
 import torch
 
+# FFmpeg's codes. Without them, a player guesses the colours from the clip's size.
+BT_709, LIMITED_RANGE = 1, 1
+
 
 def save_mp4(frames: torch.Tensor, fps: float, path: Path) -> None:
     """`frames` is [frames, height, width, 3] in 0..1."""
     with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "16"})
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        codec = stream.codec_context
+        codec.colorspace = codec.color_primaries = codec.color_trc = BT_709
+        codec.color_range = LIMITED_RANGE
         for frame in frames:
             pixels = (frame * 255).round().byte().contiguous().numpy()
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+            picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            picture = picture.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE)
+            container.mux(stream.encode(picture))
         container.mux(stream.encode())

@@ -3,7 +3,7 @@ import { app } from "../../scripts/app.js";
 
 const FRESH_SIZES = {
   TPDGuidance: [360, 300],
-  TPDDecompose: [460, 700],
+  TPDDecompose: [460, 740],
   TPDTrace: [620, 480],
   TPDCompare: [620, 480],
   TPDEvaluateCLIP: [520, 620],

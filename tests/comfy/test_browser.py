@@ -1,6 +1,7 @@
 """The templates and the nodes' faces in a real browser, in both renderers. Run with `make test-browser`."""
 
 import os
+import time
 from itertools import combinations
 from pathlib import Path
 
@@ -218,3 +219,11 @@ def test_fresh_nodes_have_room_for_what_they_show(editor):
     ]
     editor.set("TPDDecompose", early="a bay")
     assert editor.on("TPDDecompose", "node.widgets.some(w => w.name === 'early' && node.isWidgetVisible(w))")
+
+
+def test_save_scores_fills_in_a_date_as_save_image_does(editor):
+    editor.open("paper_tpd")
+    for kind in ("TPDSaveScores", "SaveVideo"):
+        editor.set(kind, filename_prefix="%date:yyyy-MM%/%KSampler.steps%")
+    prefixes = {entry["inputs"].get("filename_prefix") for entry in editor.exported().values()} - {None}
+    assert prefixes == {time.strftime("%Y-%m/30")}

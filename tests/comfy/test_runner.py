@@ -12,6 +12,7 @@ from comfy_server import ComfyServer, node, wait_for, workflow
 
 from tpd_core.cli import main
 from tpd_core.evaluation import read_frames
+from tpd_core.version import VERSION
 
 STUDY = """format_version: 1
 workflow: miniature_ksampler
@@ -102,7 +103,7 @@ def test_shards_merge_and_events_keep_their_onsets(server, study, tpd, tmp_path)
     *_, last = server.ask("/history").values()
     assert "gamma 0.25" in last["outputs"]["2"]["text"][0] and "gamma 0.7 " in last["outputs"]["2"]["text"][0]
     report = tpd("report", tmp_path / "out", "--json")
-    assert report["complete"] and "onset_error" in {row["metric"] for row in report["overall"]}
+    assert report["complete"] and "rule_onset_error" in {row["metric"] for row in report["overall"]}
 
 
 def test_a_failed_job_does_not_stop_the_rest(server, study, tpd, tmp_path):
@@ -111,6 +112,17 @@ def test_a_failed_job_does_not_stop_the_rest(server, study, tpd, tmp_path):
     assert not tpd("report", tmp_path / "out", "--json")["complete"]
     with (tmp_path / "out" / "report" / "clips.csv").open(encoding="utf-8-sig") as file:
         assert ["does not know" in row["problem"] for row in csv.DictReader(file)] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("name", ["miniature_ksampler", "start_here"])
+def test_each_clip_records_its_pack_and_what_tpd_did(server, study, tpd, tmp_path, name):
+    arguments, path = study(prompts=[LAKE, "a quiet lake"]), tmp_path / "study.yaml"
+    late = "  Late: {settings: {}, set: {KSampler: {denoise: 0.5}}}\n"
+    path.write_text(path.read_text().replace("miniature_ksampler", name) + late)
+    assert tpd(*arguments, "--server", server.url).items() >= {"no_event": 1, "tpd_idle": 3}.items()
+    clips = records(tmp_path / "out", "clip")
+    assert [clip["tpd"]["status"] for clip in clips] == ["off", "guided", "late", "off", "idle", "idle"]
+    assert {clip["pack_version"] for clip in clips} == {VERSION}
 
 
 def test_ctrl_c_cancels_its_own_jobs_and_no_other(server, study):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from comfy_server import KEY, message, node, wait_for, workflow
-from llm_server import HANG
+from llm_server import HANG, LLMServer
 
 from tpd_core import decompose
 from tpd_core.evaluation import Evaluator, Metrics, Scores, read_frames
@@ -39,6 +39,7 @@ def test_scores_chain_reach_the_history_and_a_file_and_match_the_library(server,
     expected = Evaluator(Metrics(**models)).score(read_frames(server.base / "output" / "scored"), plan).values
     # Save Image rounds down.
     assert Scores.from_dict(record).values == pytest.approx({**expected, "tcs": 1, "tvr": 1, "eps": 1}, abs=0.02)
+    assert record["tpd"]["status"] == "guided" and "TPD ran on steps" in record["tpd"]["text"]
     assert "CLIP-early" in shown["clip"]["text"][0] and len(shown["clip"]["images"]) == 1
 
 
@@ -50,6 +51,32 @@ def test_an_unscored_verdict_is_asked_for_again_and_nothing_is_overwritten(serve
     second = outputs(server, graph)["save"]
     assert "TCS unscored" in first["text"][0] and (first["scores"][0]["tcs"], second["scores"][0]["tcs"]) == (None, 1)
     assert len(list((server.base / "output" / "again").iterdir())) == 2
+
+
+def test_a_batch_is_refused_unless_one_clip_is_picked_from_it(server, extras, models):
+    graph = workflow() | {"clip": scoring(models)["clip"]}
+    graph["empty"] = node("EmptyHunyuanLatentVideo", width=128, height=128, length=29, batch_size=2)
+    graph["repeated"] = node("RepeatLatentBatch", samples=graph[SAMPLER]["inputs"]["latent_image"], amount=2)
+    for source in ("empty", "repeated"):
+        graph[SAMPLER]["inputs"]["latent_image"] = [source, 0]
+        assert "would be scored as one" in message(server.run(graph), "execution_error")["exception_message"]
+    graph["picked"] = node("LatentFromBatch", samples=[SAMPLER, 0], batch_index=1, length=1)
+    graph[DECODE]["inputs"]["samples"] = ["picked", 0]
+    assert outputs(server, graph)["clip"]["scores"][0]["frames"]["total"] == 29
+
+
+def test_a_changed_url_is_asked_anew(server, chat, extras, models):
+    chat.script, graph, config = ["1"], scoring(models, seed=8), server.home / "endpoints.ini"
+    first, written = outputs(server, graph)["save"]["scores"][0], config.read_text()
+    with LLMServer() as other:
+        other.script = ["3"]
+        config.write_text(written.replace(chat.url, other.url))
+        try:
+            second = outputs(server, graph)["save"]["scores"][0]
+        finally:
+            config.write_text(written)
+    assert (first["tcs"], second["tcs"]) == (1, 3)
+    assert first["details"]["judge"]["address"] != second["details"]["judge"]["address"]
 
 
 def test_cancel_ends_the_judges_queries(server, chat, extras, models):

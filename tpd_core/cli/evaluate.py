@@ -7,7 +7,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from ..evaluation.metrics import TITLES, VALUES, Metrics
+from ..evaluation.metrics import Metrics
+from ..evaluation.registry import METRICS, SCORERS
 from ..evaluation.scores import Scores, summarise
 from ..llm import LLMError
 from ..plan.decompose import Request, decompose
@@ -23,7 +24,7 @@ def add_metric_options(parser: argparse.ArgumentParser) -> None:
         "--metrics",
         type=lambda text: tuple(text.lower().replace(",", " ").split()),
         metavar="LIST",
-        help=f"any of {','.join(VALUES)} (default: {','.join(Metrics.metrics)})",
+        help=f"any of {','.join(SCORERS)} (default: {','.join(Metrics.metrics)})",
     )
     group.add_argument("--clip-model", metavar="M", help=f"a hub name or a folder (default: {Metrics.clip_model})")
     group.add_argument("--blip-model", metavar="M", help=f"the same (default: {Metrics.blip_model})")
@@ -55,7 +56,7 @@ def _plans(args: argparse.Namespace) -> list[Plan]:
 def _evaluate(args: argparse.Namespace) -> Outcome:
     metrics = Metrics(**options_for(Metrics, args))
     if not metrics.metrics:
-        raise ValueError(f"--metrics is empty; choose from {', '.join(VALUES)}.")
+        raise ValueError(f"--metrics is empty; choose from {', '.join(SCORERS)}.")
     if (args.judge or args.judge_model) and "judge" not in metrics.metrics:
         raise ValueError("A judge is named but not asked. Add it to the metrics, as in --metrics clip,blip,judge.")
     if missing := [path for path in args.videos if not path.exists()]:
@@ -92,7 +93,7 @@ def _evaluate(args: argparse.Namespace) -> Outcome:
 
 def _means(records: list[dict[str, Any]], failed: int) -> str:
     lines = [f"Means of {len(records)} clips" + (f", less {failed} that failed" if failed else "")]
-    for name, title in TITLES.items():
+    for name, title, *_ in METRICS.values():
         if values := [record[name] for record in records if name in record]:
             lines.append(f"{title}: {summarise(values).describe()}")
     return "\n".join(lines)

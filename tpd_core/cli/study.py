@@ -8,9 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..evaluation.metrics import Metrics
-from ..study.model import prompt_records
 from ..study.options import Run
-from ..study.suite import load_suite
 from .evaluate import add_metric_options
 from .options import AddCommand, Outcome, options_for, positive_number
 
@@ -36,7 +34,9 @@ def add_to(command: AddCommand) -> None:
         "--patience", type=positive_number, metavar="S", help=f"seconds to wait for a lost server ({Run.patience})"
     )
     part = run.add_argument_group("part of the work")
-    part.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, from 1/N to N/N")
+    part.add_argument(
+        "--shard", type=_shard, metavar="I/N", help="part I of N, from 1/N to N/N; I alone keeps the last N"
+    )
     part.add_argument("--only", action="append", metavar="METHOD", help="this method; may be given again")
     part.add_argument("--limit", type=positive_number, metavar="N", help="N prompts, spread evenly")
     part.add_argument("--no-render", dest="render", action="store_false", help="score the clips that are there")
@@ -51,35 +51,39 @@ def add_to(command: AddCommand) -> None:
 
 
 def _shard(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)) or not 1 <= int(match[1]) <= int(match[2]):
+    match = re.fullmatch(r"([1-9]\d*)(?:/([1-9]\d*))?", text)
+    if not match or int(match[1]) > int(match[2] or match[1]):
         raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 1/4")
-    return int(match[1]), int(match[2])
+    return int(match[1]), int(match[2] or 0)
 
 
 def _suite(args: argparse.Namespace) -> Outcome:
+    from ..study.model import prompt_records
+    from ..study.suite import load_suite
+
     prompts = load_suite(args.category)
     return Outcome(prompt_records(prompts), "\n".join(f"{prompt.id}\t{prompt.plan.prompt}" for prompt in prompts))
 
 
 def _run(args: argparse.Namespace) -> Outcome:
-    from ..study.reading import read_study, require_sensible
+    from ..study.coverage import Gaps
+    from ..study.reading import read_study, validate_metrics
     from ..study.runner import run_study
 
     run = Run(**{"output": Path(f"{Path(args.study).stem}-results"), **options_for(Run, args)})
     source, given = read_study(args.study, args.prompts), options_for(Metrics, args)
     metrics = replace(source.metrics, **given)
-    require_sensible(metrics, given)
+    validate_metrics(metrics, given)
     with redirect_stdout(sys.stderr):  # libraries print notices
         counts = run_study(source._replace(metrics=metrics), run)
     summary = {"folder": str(run.output), **counts}
     if run.dry_run:
         return Outcome(summary, "The checks passed. Nothing was rendered.")
-    text = "Rendered {rendered:,} clips and scored {scored:,}, in {folder}. "
-    if unfinished := counts["not_rendered"] or counts["not_scored"]:
-        text += "FAILED: {not_rendered:,} not rendered, {not_scored:,} not scored. Run this again to retry them."
-    else:
-        text += "`tpd report` on that folder writes the tables."
-    return Outcome(summary, text.format(**summary), int(bool(unfinished)))
+    gaps = Gaps(*(counts[name] for name in Gaps._fields))
+    has_failed = bool((run.render and gaps.not_rendered) or (run.score and gaps.unscored))
+    advice = "Run this again to retry what is missing." if has_failed else "`tpd report` on it writes the tables."
+    done = f"Rendered {counts['rendered']:,} clips and scored {counts['scored']:,}, in {run.output}."
+    return Outcome(summary, f"{done} {advice}\n{gaps.describe()}", int(has_failed))
 
 
 def _report(args: argparse.Namespace) -> Outcome:

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import scorers  # noqa: F401  (they register)
 from .metrics import Metrics
 from .scores import Scores
 

@@ -9,7 +9,7 @@ from ..plan.model import Plan
 from .clip import BATCH, ClipModel
 from .frames import Frames
 from .pretrained import Pretrained
-from .scores import Result
+from .registry import Result
 
 MAX_CAPTION_TOKENS = 30
 

@@ -13,7 +13,7 @@ from ..plan.model import Plan
 from .events import steepest_rise
 from .frames import Frames
 from .pretrained import Pretrained
-from .scores import Result
+from .registry import Result
 
 BATCH = 16
 REMEMBERED_TEXTS = 4096

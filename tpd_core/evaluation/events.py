@@ -6,6 +6,19 @@ from statistics import fmean
 from typing import Any
 
 from ..plan.model import Plan
+from .registry import Metric
+
+EVENT_KEYS = ("events_shown", "events_in_order", "onset_error")
+
+
+def event_metrics(seen_by: str, prefix: str = "") -> tuple[Metric, ...]:
+    """For one scorer. Its `prefix` keeps its keys apart from another's."""
+    shown, in_order, error = (prefix + key for key in EVENT_KEYS)
+    return (
+        Metric(shown, f"Events shown ({seen_by})", "With several events: the share of them that happen."),
+        Metric(in_order, f"Events in order ({seen_by})", "With several events: whether all happen, and in order."),
+        Metric(error, f"Onset error ({seen_by})", "How far from their onsets they come, as a share of the clip.", True),
+    )
 
 
 def are_in_order(onsets: Sequence[float | None]) -> bool:
@@ -18,10 +31,10 @@ def event_records(onsets: Sequence[float | None]) -> list[dict[str, Any]]:
     return [{"happened": onset is not None, "onset": onset} for onset in onsets]
 
 
-def event_values(onsets: Sequence[float | None], plan: Plan) -> dict[str, float]:
+def event_values(onsets: Sequence[float | None], plan: Plan, prefix: str = "") -> dict[str, float]:
     errors = [abs(onset - event.gamma) for onset, event in zip(onsets, plan.events, strict=True) if onset is not None]
-    values = {"events_shown": len(errors) / len(onsets), "events_in_order": float(are_in_order(onsets))}
-    return values | ({"onset_error": fmean(errors)} if errors else {})
+    values = [len(errors) / len(onsets), float(are_in_order(onsets)), *([fmean(errors)] if errors else [])]
+    return {prefix + key: value for key, value in zip(EVENT_KEYS, values, strict=False)}
 
 
 def steepest_rise(curve: Sequence[float], positions: Sequence[float]) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from PIL import Image
 from ..checks import require_whole_number
 from .metrics import MAX_SAMPLES, Metrics
 
+BLANK_RANGE = 4  # of 255: what a video codec may add to a flat colour
+
 
 def even_indices(total: int, samples: int) -> tuple[int, ...]:
     """Evenly spaced, with the first and the last. A short clip gives each frame once."""
@@ -65,6 +67,12 @@ class Frames:
     def first_late(self, gamma: float) -> int:
         """How many sampled frames are early: those before gamma, but never none and never all."""
         return min(max(sum(position < gamma for position in self.positions), 1), len(self.indices) - 1)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether every frame is the same flat colour, as after a failed render."""
+        lows, highs = np.array([image.getextrema() for image in self.images]).T
+        return bool((highs.max(1) - lows.min(1)).max() <= BLANK_RANGE)
 
     @cached_property
     def digest(self) -> str:

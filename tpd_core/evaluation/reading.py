@@ -100,7 +100,23 @@ def _frame_times(path: Path) -> list[int]:
             raise ValueError(_CUT_OFF)
         if end + slack < (container.duration or 0) / av.time_base:
             raise ValueError(_CUT_OFF)
+        if "mp4" in container.format.name and _lacks_last_fragments(path, container.metadata.get("encoder", "")):
+            raise ValueError(_CUT_OFF)
     return [*sorted({start for start, _ in spans}), sum(max(spans))]
+
+
+def _lacks_last_fragments(path: Path, encoder: str) -> bool:
+    """A fragmented mp4 does not state its length, so only its boxes show a cut."""
+    kinds, position, length = set(), 0, path.stat().st_size
+    with path.open("rb") as file:
+        while position + 8 <= length:
+            file.seek(position)
+            size, kind, long_size = struct.unpack(">I4sQ", file.read(16).ljust(16))
+            kinds.add(kind)
+            position += max(8, long_size if size == 1 else size) if size else length - position
+    # FFmpeg closes a whole file with an index, unless it is writing segments for a stream.
+    lacks_index = encoder.startswith("Lavf") and kinds.isdisjoint({b"mfra", b"sidx", b"styp"})
+    return b"moof" in kinds and (position != length or lacks_index)
 
 
 def _read_video(path: Path, samples: int) -> Frames:

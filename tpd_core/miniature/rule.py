@@ -8,11 +8,12 @@ from PIL import Image
 
 from ..evaluation.events import are_in_order, event_records, event_values
 from ..evaluation.frames import Frames
-from ..evaluation.scores import Result
+from ..evaluation.registry import Result
 from ..plan.model import Plan
 from . import world
 from .codec import FRAME_STRIDE
 from .damage import VISIBLE_AREA, event_area, event_pixels, find_damage
+from .scorer import PREFIX
 from .vocabulary import read_caption
 
 OPENING_FRAMES = 2
@@ -41,14 +42,14 @@ def judge(video: torch.Tensor, prompt: str) -> Verdict:
 
 
 def score_miniature(frames: Frames, plan: Plan) -> Result:
-    """The rule as an evaluator. Eight even samples of the miniature's 29 frames are its key frames."""
+    """The rule as a scorer. Eight even samples of the miniature's 29 frames are its key frames."""
     small = [np.asarray(image.resize((world.SIZE, world.SIZE), Image.Resampling.BOX)) for image in frames.images]
     verdict = _judge_key_frames(torch.from_numpy(np.stack(small)) / 255, plan.prompt)
     parts = {"success": verdict.success, "event_happens": verdict.events_happen, "clean_opening": verdict.clean_opening}
     parts = {**(parts if verdict.onsets else {}), "scene_survives": verdict.scene_survives}
     onsets = [None if onset is None else frames.positions[onset] for onset in verdict.onsets]
     values = {name: float(holds) for name, holds in parts.items()}
-    values |= event_values(onsets, plan) if len(onsets) == len(plan.events) > 1 else {}
+    values |= event_values(onsets, plan, PREFIX) if len(onsets) == len(plan.events) > 1 else {}
     return Result(values, {"events": event_records(onsets)})
 
 

@@ -114,7 +114,7 @@ def make_plan(request: Request, chat: Asker | None) -> Plan:
     )
     record = None
     if chat and temperatures:
-        record = LLMRecord(chat.name, chat.model, None if None in temperatures else 0)
+        record = LLMRecord(chat.name, chat.model, None if None in temperatures else 0, chat.address)
     rho_early = float(rho_early if request.rho_early is None else request.rho_early)
     return Plan(
         parts.prompt,

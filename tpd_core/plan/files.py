@@ -25,6 +25,7 @@ _CLIP_FIELDS = ("frames", "fps")
 _PLAN_FIELDS = [name for name in _FIELDS if name not in _CLIP_FIELDS]
 _ALIASES = {"γ": "gamma", "ρ_early": "rho_early", "ρ_late": "rho_late", "late": "event", "onset": "onsets"}
 _LINES_ABOVE_HEADER = 20
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
@@ -33,15 +34,19 @@ class Entry:
     place: str
     """Such as "prompts.csv, line 7"."""
     item: Request | Plan
+    id: str = ""
+    category: str = ""
 
 
 def read_prompts(path: Path, triples: Path | None = None) -> list[Entry]:
     """The file's prompts in order. A plan that TPD wrote comes back as that plan."""
     readers = {".csv": _csv_rows, ".tsv": _csv_rows, ".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _json_list}
+    if path.suffix.lower() in _WORKBOOKS:
+        raise ValueError(f"{path} is a spreadsheet's own format; save its sheet as CSV UTF-8.")
     entries = []
-    for place, row in _limited(readers.get(path.suffix.lower(), _text_rows)(path), path):
+    for place, row in _limited(readers.get(path.suffix.lower(), _text_or_table_rows)(path), path):
         with errors_at(place):
-            entries.append(Entry(place, _item(row)))
+            entries.append(Entry(place, _item(row), **_labels(row)))
     if not entries:
         raise ValueError(f"{path} holds no prompts.")
     return _with_triples(entries, path, triples) if triples else entries
@@ -68,6 +73,13 @@ def _text_rows(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(_lines(path), 1):
         if text := line.strip("\ufeff\u200b\x1a").strip():
             yield f"{path}, line {number}", text
+
+
+def _text_or_table_rows(path: Path) -> Iterator[tuple[str, Any]]:
+    """Excel saves a tab-delimited table as .txt."""
+    top = [line.strip() for line in islice(_lines(path), _LINES_ABOVE_HEADER) if line.strip()]
+    is_table = bool(top) and (all("\t" in line for line in top) or any(_is_header(line, "\t") for line in top))
+    return _csv_rows(path) if is_table else _text_rows(path)
 
 
 def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
@@ -118,9 +130,13 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
     """How many lines stand above the header, and its delimiter. A single column has none, so commas stay text."""
     for above, line in enumerate(lines):
         for delimiter in "\x1f,;\t|":
-            if "prompt" in (_field_name(cell.strip().strip('"')) for cell in line.split(delimiter)):
+            if _is_header(line, delimiter):
                 return above, delimiter
     raise ValueError(f"{path}, line 1: there is no column named 'prompt'; add a header row with one.")
+
+
+def _is_header(line: str, delimiter: str) -> bool:
+    return "prompt" in (_field_name(cell.strip().strip('"')) for cell in line.split(delimiter))
 
 
 @lru_cache(maxsize=256)
@@ -157,6 +173,11 @@ def _item(row: object) -> Request | Plan:
     return Request(named["prompt"], named.get("early"), named.get("event"), **given)
 
 
+def _labels(row: object) -> dict[str, str]:
+    named = {_field_name(name): value for name, value in row.items()} if isinstance(row, Mapping) else {}
+    return {name: str(named[name]).strip() for name in ("id", "category") if named.get(name) is not None}
+
+
 def _listed(value: object) -> Listed:
     if isinstance(value, list):
         return tuple(None if item is None else str(item) for item in value)
@@ -183,7 +204,7 @@ def _with_triples(entries: list[Entry], path: Path, triples: Path) -> list[Entry
             if isinstance(entry.item, Plan) or any(getattr(entry.item, name) is not None for name in Triple._fields):
                 raise ValueError(f"{entry.place} has numbers of its own; give them in one file only.")
             numbers: dict[str, Any] = dict(zip(Triple._fields, cells, strict=True))
-            joined.append(Entry(entry.place, replace(entry.item, **numbers)))
+            joined.append(replace(entry, item=replace(entry.item, **numbers)))
     return joined
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..checks import require_number, require_version
+from ..stored import validated
 
 FORMAT_VERSION = 2
 MAX_PROMPT_LENGTH = 20_000
@@ -54,6 +55,8 @@ class LLMRecord:
     model: str
     temperature: float | None
     """None if the model rejected temperature 0 and ran at its own."""
+    address: str = ""
+    """A hash of the endpoint's url."""
 
 
 @dataclass(frozen=True)
@@ -143,21 +146,8 @@ class Plan:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Plan":
-        if stored.get("format_version") == 1:
-            stored = {**stored, "format_version": 2, "frames": None, "prefixes": ()}
-        require_version("The plan", stored, FORMAT_VERSION)
-        try:
-            return cls(
-                stored["prompt"],
-                stored["early"],
-                stored["rho_early"],
-                tuple(Event(**event) for event in stored["events"]),
-                Sources(**stored["sources"]),
-                LLMRecord(**stored["llm"]) if stored["llm"] else None,
-                stored["frames"],
-                stored["prefixes"],
-            )
-        except (KeyError, TypeError) as error:
-            raise ValueError(
-                f"The plan has a missing or unknown field ({error}); decompose its prompt again."
-            ) from None
+        if stored.get("format_version") != 1:  # which lacks only `frames` and `prefixes`
+            require_version("The plan", stored, FORMAT_VERSION)
+        return validated(
+            cls, {"events": None, **stored}, "The plan"
+        )  # a plan that lost its events is not one with none

@@ -25,9 +25,10 @@ class Triple(NamedTuple):
     rho_late: float
 
 
-def _triple(numbers: list[str]) -> Triple:
-    values = (float(number.rstrip("%")) / (100 if number.endswith("%") else 1) for number in numbers)
-    return Triple(*(min(1.0, max(0.0, value)) for value in values))
+def _triple(numbers: list[str]) -> Triple | None:
+    """A number a little out of range is clamped, as in the paper. One far out is on some other scale."""
+    values = [float(number.rstrip("%")) / (100 if number.endswith("%") else 1) for number in numbers]
+    return Triple(*(min(1.0, max(0.0, v)) for v in values)) if all(-0.5 <= v <= 1.5 for v in values) else None
 
 
 def read_triple(reply: str) -> Triple | None:

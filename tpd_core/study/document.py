@@ -1,18 +1,40 @@
-"""Reads YAML so that every value knows its line. Nothing is constructed, so a tag can run no code."""
+"""Reads YAML as text, lists and mappings that know their lines. Nothing is constructed, so a tag can run no code."""
 
 import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
 from ..checks import errors_at
 
 MAX_BYTES = 250_000
-Scalar = str | bool | int | float | None
+MAX_VALUES = 250_000  # an alias repeats a value, so a small file can hold any number
+Keys = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+_PROBLEMS = {
+    "string_type": "{name} takes one value. Put quotes round text with a colon or a bracket.",
+    "string_pattern_mismatch": "{name} is blank.",
+    "list_type": "{name} takes a list, as [a, b] or as lines that start with '- '.",
+    "too_short": "{name} is empty.",
+    **dict.fromkeys(("dict_type", "model_type"), "{name} takes 'name: value' lines, with a space after each colon."),
+    **dict.fromkeys(("int_parsing", "int_type"), "{name} is {input}; give a whole number."),
+    **dict.fromkeys(("float_parsing", "float_type"), "{name} is {input}; give a number, with a decimal point."),
+}
+
+
+class Quoted(str):
+    """It is text, even if it looks like a number."""
+
+
+class UnknownField(ValueError):
+    def __init__(self, name: str, known: Collection[str]) -> None:
+        super().__init__(f"{name!r} is not a field here; {suggest(name, known)}")
+        self.name = name
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -31,93 +53,88 @@ def suggest(name: str, choices: Collection[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}."
 
 
-@dataclass(frozen=True)
-class Value:
-    node: yaml.Node
-    path: Path
-    name: str
-    line: int
-
-    @classmethod
-    def read(cls, path: Path) -> "Value":
-        text = read_text(path, MAX_BYTES)
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Keys, int] = {}
         try:
-            node = yaml.compose(text, yaml.BaseLoader)
+            root = self._compose(read_text(path, MAX_BYTES))
+            self.data = self._plain(root, (), root.start_mark.line + 1)
+        except RecursionError:
+            raise ValueError(f"{path} is nested too deeply to be a study.") from None
+
+    def place(self, *keys: str | int) -> str:
+        """The file, and the line of the value at these keys, or of the nearest one above it."""
+        return f"{self.path}, line {self._lines[self._known(keys)]}"
+
+    def at(self, *keys: str | int) -> AbstractContextManager[None]:
+        """An error in the block gets this place."""
+        return errors_at(self.place(*keys))
+
+    def validate(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            raise ValueError(self._explain(error.errors()[0])) from None
+
+    def _known(self, keys: Keys) -> Keys:
+        known: Keys = ()
+        for key in keys:  # pydantic adds keys of its own, as for the choices of a union
+            known += (key,) * ((*known, key) in self._lines)
+        return known
+
+    def _explain(self, error: Any) -> str:
+        keys, cause = self._known(error["loc"]), error.get("ctx", {}).get("error")
+        name = next((key for key in reversed(keys) if isinstance(key, str)), "the study")
+        name = f"an entry of {name}" if keys and isinstance(keys[-1], int) else name
+        if isinstance(cause, UnknownField):
+            return f"{self.place(*keys, cause.name)}: {cause}"
+        if error["type"] == "missing":
+            return f"{self.place(*keys)}: {name} needs {error['loc'][-1]!r}."
+        problem = _PROBLEMS.get(error["type"], "{name} is {input}. {msg}.")
+        problem = problem.format(name=name, input=repr(error["input"])[:80], msg=error["msg"])
+        return f"{self.place(*keys)}: {cause or problem}"
+
+    def _compose(self, text: str) -> yaml.Node:
+        try:
+            node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             # A bracket or a quote that is left open shows only further down.
             marks = (error.context_mark, error.problem_mark)
             lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks if mark))
             raise ValueError(
-                f"{path}, line {lines}: this is not valid YAML ({error.problem}). "
+                f"{self.path}, line {lines}: this is not valid YAML ({error.problem}). "
                 "Indent with spaces, and put quotes round text with a colon."
             ) from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
-            raise ValueError(f"{path}, line {line}: there is a control character; save the file as UTF-8.") from None
-        except RecursionError:
-            raise ValueError(f"{path} is nested too deeply to be a study.") from None
+            raise ValueError(
+                f"{self.path}, line {line}: this has a control character; save the file as UTF-8."
+            ) from None
         if node is None:
-            raise ValueError(f"{path} is empty.")
-        return cls(node, path, "the study", node.start_mark.line + 1)
+            raise ValueError(f"{self.path} is empty.")
+        return node
 
-    @property
-    def place(self) -> str:
-        return f"{self.path}, line {self.line}"
-
-    def error(self, problem: str) -> ValueError:
-        return ValueError(f"{self.place}: {problem}")
-
-    def blamed(self) -> AbstractContextManager[None]:
-        return errors_at(self.place)
-
-    @property
-    def is_list(self) -> bool:
-        return isinstance(self.node, yaml.SequenceNode)
-
-    @property
-    def is_mapping(self) -> bool:
-        return isinstance(self.node, yaml.MappingNode)
-
-    def _child(self, node: yaml.Node, name: str) -> "Value":
-        return Value(node, self.path, name, node.start_mark.line + 1)
-
-    def mapping(self, known: Collection[str] | None = None, required: Collection[str] = ()) -> dict[str, "Value"]:
-        if not self.is_mapping and self.node.value != "":
-            raise self.error(f"{self.name} takes 'name: value' lines, with a space after each colon.")
-        found: dict[str, Value] = {}
-        for key_node, node in self.node.value:
-            key = self._child(key_node, "a name")
-            if (name := key.text()) in found:
-                raise key.error(f"{name!r} is there twice; the first is on line {found[name].line}.")
-            if known is not None and name not in known:
-                raise key.error(f"{name!r} is not a field of {self.name}; {suggest(name, known)}")
-            found[name] = Value(node, self.path, name, key.line)
-        if missing := [name for name in required if name not in found]:
-            raise self.error(f"{self.name} needs {missing[0]!r}.")
-        return found
-
-    def items(self) -> list["Value"]:
-        if not self.is_list or not self.node.value:
-            raise self.error(f"{self.name} takes a list of one or more, as [a, b] or as lines that start with '- '.")
-        return [self._child(node, f"an entry of {self.name}") for node in self.node.value]
-
-    def text(self, may_be_blank: bool = False) -> str:
-        if not isinstance(self.node, yaml.ScalarNode):
-            raise self.error(f"{self.name} takes one value. Put quotes round text with a colon or a bracket.")
-        end = self.node.end_mark
-        if not self.node.style and re.compile(r" #\w").match(end.buffer or "", end.index):
-            raise self.error("' #' starts a comment. Put quotes round the text, or a space after the #.")
-        if not may_be_blank and not self.node.value.strip():
-            raise self.error(f"{self.name} is blank.")
-        return str(self.node.value)
-
-    def scalar(self) -> Scalar:
-        """Stricter than YAML's own rules, which read 010 as 8, 1:30 as 90 and no as false."""
-        text = self.text(may_be_blank=True)
-        if getattr(self.node, "style", None):
-            return text
-        if re.fullmatch(r"[-+]?[0-9]{1,30}", text):
-            return int(text)
-        if re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?", text[:64]):
-            return float(text)
-        return {"true": True, "false": False, "null": None, "": None}.get(text.lower(), text)
+    def _plain(self, node: yaml.Node, keys: Keys, line: int) -> Any:
+        """Every scalar stays text. YAML's own rules would read 010 as 8, 1:30 as 90 and no as false."""
+        self._lines[keys] = line
+        if len(self._lines) > MAX_VALUES:
+            raise ValueError(f"{self.path} holds more than {MAX_VALUES:,} values; put its prompts in a file.")
+        if isinstance(node, yaml.ScalarNode):
+            if not node.style and re.compile(r" #\w").match(node.end_mark.buffer or "", node.end_mark.index):
+                raise ValueError(
+                    f"{self.place(*keys)}: ' #' starts a comment. Put quotes round the text, or a space after the #."
+                )
+            return Quoted(node.value) if node.style else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, (*keys, n), item.start_mark.line + 1) for n, item in enumerate(node.value)]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            name, line = key.value, key.start_mark.line + 1
+            if not isinstance(name, str) or not name.strip():
+                raise ValueError(f"{self.path}, line {line}: a name is missing. Put quotes round text with a bracket.")
+            if name in mapping:
+                first = self._lines[(*keys, name)]
+                raise ValueError(f"{self.path}, line {line}: {name!r} is there twice; the first is on line {first}.")
+            mapping[name] = self._plain(value, (*keys, name), line)
+        return mapping

@@ -1,28 +1,31 @@
 """A study as a frozen value, and its jobs. A job's key holds all that its clip depends on."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..checks import require_version
+from ..graphs import Graph
 from ..plan.model import Plan
-from .suite import Prompt
+from ..stored import digest, validated
+from . import workflow
 
 FORMAT_VERSION = 1
-Graph = dict[str, dict[str, Any]]
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+@dataclass(frozen=True)
+class Prompt:
+    id: str
+    category: str
+    plan: Plan
 
-
-def substance(plan: Plan) -> list[object]:
-    """A plan, less where its values came from."""
-    events = [[event.text, float(event.gamma), float(event.rho)] for event in plan.events]
-    return [plan.prompt, plan.early, float(plan.rho_early), events]
+    @cached_property
+    def key(self) -> str:
+        """Of its plan, less where that plan's values came from. Ids are the user's, and may repeat."""
+        plan = self.plan
+        events = [[event.text, float(event.gamma), float(event.rho)] for event in plan.events]
+        return digest([plan.prompt, plan.early, float(plan.rho_early), events])
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ class Method:
     """With the plan, the seeds and the file name left blank."""
     fingerprint: str
     published: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def asks_for_tpd(self) -> bool:
+        return workflow.asks_for_tpd(self.graph)
+
+    @cached_property
+    def weights(self) -> str:
+        """The same for methods that load the same models."""
+        return workflow.models(self.graph)
 
 
 class Job(NamedTuple):
@@ -52,31 +64,40 @@ class Study:
     seeds: tuple[int, ...]
     baseline: str
     metrics: tuple[str, ...]
-    """The evaluators that must have seen every clip for the study to be complete."""
+    """The scorers that must have seen every clip for the study to be complete."""
     published_in: str = ""
 
     @cached_property
     def rows(self) -> list[list[Job]]:
         """For each prompt and seed, one job for each method."""
-        plans = ((prompt, digest(substance(prompt.plan))) for prompt in self.prompts)
         return [
-            [Job(digest([method.fingerprint, plan, seed]), method, prompt, seed) for method in self.methods]
-            for prompt, plan in plans
+            [Job(digest([method.fingerprint, prompt.key, seed]), method, prompt, seed) for method in self.methods]
+            for prompt in self.prompts
             for seed in self.seeds
         ]
 
+    def prompts_within(self, limit: int | None) -> list[Prompt]:
+        """So many, spread evenly."""
+        count = len(self.prompts)
+        limit = min(limit or count, count)
+        return [self.prompts[number * count // limit] for number in range(limit)]
+
+    def part(self, limit: int | None, only: Collection[str]) -> list[list[Job]]:
+        """The rows of `limit` prompts, with the methods named in `only`. None and no names stand for all."""
+        chosen = {prompt.key for prompt in self.prompts_within(limit)}
+        rows = (row for row in self.rows if row[0].prompt.key in chosen)
+        return [[job for job in row if not only or job.method.name in only] for row in rows]
+
     def to_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("title", "seeds", "baseline", "metrics", "published_in")}
-        methods, prompts = [vars(method) for method in self.methods], prompt_records(self.prompts)
+        methods, prompts = list(map(asdict, self.methods)), prompt_records(self.prompts)
         return {"format_version": FORMAT_VERSION, **parts, "methods": methods, "prompts": prompts}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Study":
         require_version("The manifest", stored, FORMAT_VERSION)
-        prompts = tuple(Prompt(row["id"], row["category"], Plan.from_dict(row)) for row in stored["prompts"])
-        methods = tuple(Method(**method) for method in stored["methods"])
-        seeds, metrics = tuple(stored["seeds"]), tuple(stored["metrics"])
-        return cls(stored["title"], prompts, methods, seeds, stored["baseline"], metrics, stored["published_in"])
+        prompts = [{**row, "plan": Plan.from_dict(row)} for row in stored["prompts"]]
+        return validated(cls, {**stored, "prompts": prompts}, "The manifest")
 
 
 def prompt_records(prompts: Iterable[Prompt]) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ class Run:
     output: Path
     servers: Sequence[str] = ("http://127.0.0.1:8188",)
     shard: tuple[int, int] = (1, 1)
+    """Which part, and of how many. 0 parts stands for as many as the last split had."""
     only: Sequence[str] = ()
     limit: int | None = None
     render: bool = True

@@ -1,17 +1,12 @@
-"""Finds, before any rendering, what a server or the judge would refuse."""
+"""Finds, before any rendering, what a server would refuse."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
-from ..plan.model import Plan
-from .model import Graph, Job
+from ..graphs import Graph, title
+from .model import Job
 from .server import Server
-from .workflow import CACHE_BREAKER, job_graph, title
-
-if TYPE_CHECKING:
-    from ..evaluation import Evaluator
+from .workflow import CACHE_BREAKER, job_graph
 
 
 def check_servers(servers: Sequence[Server], jobs: Sequence[Job], places: Mapping[str, str]) -> None:
@@ -21,7 +16,7 @@ def check_servers(servers: Sequence[Server], jobs: Sequence[Job], places: Mappin
     for server in servers:
         input_types = cache(server.input_types)
         for name, job in samples.items():
-            graph = job_graph(job, "check")
+            graph = job_graph(job.method.graph, job.prompt.plan, job.seed, "check")
             found = list(_unchecked_by_server(graph, input_types)) or server.objections(graph)
             problems += [f"{places[name]}: {name} cannot run on {server.name}. {problem}" for problem in found]
     if problems:
@@ -39,13 +34,3 @@ def _unchecked_by_server(graph: Graph, input_types: Callable[[str], Mapping[str,
                 yield f"Its {node['class_type']} has no input {name}; update TPD there."
             if types.get(name) == "INT" and isinstance(value, float) and not value.is_integer():
                 yield f"{title(node)}: {name} is {value}; give a whole number."
-
-
-def check_judge(evaluator: "Evaluator", plan: Plan) -> None:
-    """Has it judge two tiny frames. They are random, so that the cache cannot answer for it."""
-    from PIL import Image
-
-    from ..evaluation import Frames
-
-    noise = Image.frombytes("RGB", (64, 64), os.urandom(64 * 64 * 3))
-    evaluator.result("judge", Frames.sample([noise, noise]), plan)

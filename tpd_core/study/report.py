@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..evaluation.scores import Summary
-from . import tables
+from . import headline, tables
 from .findings import Difference, Findings, Timing
+from .plots import difference_plot
 from .results import Results
 
 CLIPS_PER_PAGE = 400
@@ -22,6 +23,17 @@ class Report(NamedTuple):
     """The main tables, as Markdown."""
 
 
+class _Parts(NamedTuple):
+    """What the page and the Markdown both show."""
+
+    finding: str
+    scope: str
+    warnings: list[str]
+    makers: list[str]
+    main: list[tables.Table]
+    by_category: list[tables.Table]
+
+
 def write_report(folder: Path) -> Report:
     findings = Findings.gather(Results(folder))
     target = folder / "report"
@@ -31,14 +43,21 @@ def write_report(folder: Path) -> Report:
     records = _records(findings)
     for name, (header, rows) in {**records, "clips": _clip_records(findings)}.items():
         _write_csv(target / f"{name}.csv", header, rows)
-    main, by_category = list(tables.main_tables(findings)), list(tables.category_tables(findings))
-    shortfall, provenance = tables.shortfall(findings), tables.provenance(findings)
-    opening = [f"# {_escape(findings.study.title)}", *filter(None, [shortfall and f"**{shortfall}**"])]
-    text = "\n\n".join([*opening, "\n".join(f"- {_escape(line)}" for line in provenance), *map(_markdown, main)])
+    parts = _Parts(
+        finding=headline.finding(findings),
+        scope=headline.scope(findings),
+        warnings=headline.warnings(findings),
+        makers=headline.makers(findings),
+        main=list(tables.main_tables(findings)),
+        by_category=list(tables.category_tables(findings)),
+    )
+    text = _main_markdown(findings, parts)
     with _create(target / "report.md") as file:
-        print(text, *map(_markdown, by_category), sep="\n\n", file=file)
-    _write_pages(target, findings, main=main, by_category=by_category, shortfall=shortfall, provenance=provenance)
-    summary = {"page": str(target / "index.html"), "complete": not shortfall, "baseline": findings.study.baseline}
+        print(text, *map(_markdown, parts.by_category), sep="\n\n", file=file)
+    _write_pages(target, findings, parts)
+    summary = {"page": str(target / "index.html"), "finding": parts.finding, "complete": findings.gaps.is_complete}
+    summary |= findings.gaps._asdict()
+    summary |= {"warnings": parts.warnings, "made_by": parts.makers, "baseline": findings.study.baseline}
     summary |= {name: [dict(zip(header, row, strict=True)) for row in rows] for name, (header, rows) in records.items()}
     return Report(summary, text)
 
@@ -58,15 +77,17 @@ def _records(findings: Findings) -> dict[str, Records]:
 
 
 def _clip_records(findings: Findings) -> Records:
-    header = ("id", "category", "prompt", "gamma", "seed", "method", *findings.metrics, "seconds", "file", "problem")
-    return header, (
+    keys = [metric.key for metric in findings.metrics]
+    header = ("id", "category", "prompt", "gamma", "seed", "method", *keys, "seconds", "file", "problem")
+    return (*header, "tpd_idle", "blank", "pack_version"), (
         (
             *(job.prompt.id, job.prompt.category, job.prompt.plan.prompt, job.prompt.plan.gamma),
-            *(job.seed, job.method.name, *map(values.get, findings.metrics)),
-            *((clip["seconds"], f"clips/{clip['file']}") if clip else (None, None)),
-            problem,
+            *(job.seed, job.method.name, *map(cell.values.get, keys)),
+            *((clip.seconds, f"clips/{clip.file}") if clip else (None, None)),
+            *(cell.problem, cell.why_idle, cell.is_blank, clip and clip.pack_version),
         )
-        for job, clip, values, problem in findings.cells
+        for cell in findings.cells
+        for job, clip in [cell[:2]]
     )
 
 
@@ -88,24 +109,38 @@ def _escape(text: str) -> str:
     return re.sub(r"[\\`*_<>|#&~$@]|\](?=[(\[:])|:(?=//)", r"\\\g<0>", re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", text))
 
 
+def _main_markdown(findings: Findings, parts: _Parts) -> str:
+    def listed(title: str, lines: Iterable[str]) -> str:
+        return f"## {title}\n\n" + "\n".join(f"- {_escape(line)}" for line in lines)
+
+    opening = [f"# {_escape(findings.study.title)}", f"**{_escape(parts.finding)}**", _escape(parts.scope)]
+    warnings = (f"> {_escape(warning)}" for warning in parts.warnings)
+    meanings = listed("What the metrics mean", (f"{metric.title}: {metric.meaning}" for metric in findings.metrics))
+    closing = [meanings, listed("What made these results", parts.makers)]
+    return "\n\n".join([*opening, *warnings, *map(_markdown, parts.main), *closing])
+
+
 def _markdown(table: tables.Table) -> str:
-    rows = [list(map(_escape, row)) for row in (table.header, *table.rows)]
+    def cell(text: str) -> str:
+        return f"**{_escape(text)}**" if isinstance(text, tables.Best) else _escape(text)
+
+    rows = [list(map(cell, row)) for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     grid = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
     return "\n\n".join(filter(None, [f"## {_escape(table.title)}", _escape(table.note), grid]))
 
 
-def _write_pages(target: Path, findings: Findings, **parts: object) -> None:
+def _write_pages(target: Path, findings: Findings, parts: _Parts) -> None:
     """The first page holds the tables. A browser cannot hold thousands of videos, so the clips go on over more."""
-    loader = FileSystemLoader(Path(__file__).parent)
+    loader = FileSystemLoader(Path(__file__).parent / "page")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.tests["best"] = lambda text: isinstance(text, tables.Best)
     template, step = jinja.get_template("report.html"), max(1, CLIPS_PER_PAGE // len(findings.study.methods))
-    chunks = [findings.rows[start : start + step] for start in range(0, len(findings.rows), step)]
+    chunks = [findings.rows[start : start + step] for start in range(0, len(findings.rows) or 1, step)]
     pages = ["index.html", *(f"clips-{number}.html" for number in range(2, len(chunks) + 1))]
-    titles = {metric: tables.title_of(metric) for metric in findings.metrics}
+    plots = [difference_plot(findings, metric) for metric in findings.compared_metrics]
+    shared = {"study": findings.study, "metrics": findings.metrics, "plots": plots, "pages": pages, **parts._asdict()}
     for number, rows in enumerate(chunks):
         with _create(target / pages[number]) as file:
-            file.write(
-                template.render(study=findings.study, rows=rows, pages=pages, page=number, titles=titles, **parts)
-            )
+            file.write(template.render(rows=rows, page=number, **shared))

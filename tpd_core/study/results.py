@@ -9,25 +9,27 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ..checks import errors_at, require_version
+from ..checks import errors_at
 from .model import Job, Study
+from .records import (
+    ClipRecord,
+    Failure,
+    Queued,
+    Recipe,
+    RecipeRecord,
+    Record,
+    RunRecord,
+    ScoreRecord,
+    as_line,
+    read_journal,
+)
 
-FORMAT_VERSION = 1
-Record = dict[str, Any]
-Recipe = Sequence[object]
-_FIELDS = {
-    "queued": {"key", "job_id"},
-    "clip": {"key", "file", "sha256", "seconds", "machine"},
-    "failure": {"key", "error"},
-    "recipe": {"recipe"},
-    "score": {"key", "sha256", "recipe", "values"},
-}
+DAMAGED = "Its file was damaged or replaced. The next run renders it again."
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -50,18 +52,22 @@ class Results:
         self._manifest = folder / "manifest.json"
         self._journal = self._journals / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:12]}.jsonl"
         self._lock = threading.Lock()
-        self.clips: dict[str, Record] = {}
+        self.clips: dict[str, ClipRecord] = {}
         self.errors: dict[str, str] = {}
+        """By key, why a job has no clip, or why its clip could not be scored."""
+        self.damaged: set[str] = set()
         self.queued: dict[str, list[str]] = {}
         """By key, the ids under which a job that has no clip yet may be on a server."""
-        self.recipes: dict[str, Recipe] = {}
-        """By evaluator, the recipe last asked for."""
-        self._scores: dict[tuple[object, ...], dict[str, float | None]] = {}
-        records = [record for path in sorted(self._journals.glob("[!.]*.jsonl")) for record in _read_journal(path)]
-        for record in sorted(records, key=itemgetter("time")):
+        self.recipes: dict[str, RecipeRecord] = {}
+        """By scorer, the recipe last asked for."""
+        self.last_run = RunRecord(limit=None, only=[], shards=1)
+        self.shards = 0
+        """How many parts the study was last split into."""
+        self._scores: dict[tuple[str, str, Recipe], ScoreRecord] = {}
+        records = [record for path in sorted(self._journals.glob("[!.]*.jsonl")) for record in read_journal(path)]
+        for record in sorted(records, key=attrgetter("time")):
             self._take_in(record)
-        files = set(os.listdir(self.clip_folder)) if self.clip_folder.is_dir() else set()
-        self.clips = {key: clip for key, clip in self.clips.items() if clip["file"] in files}
+        self._drop_lost_clips()
 
     @classmethod
     def make_folder(cls, folder: Path) -> None:
@@ -82,54 +88,65 @@ class Results:
     def write_study(self, study: Study) -> None:
         write_whole(self._manifest, json.dumps(study.to_dict()).encode())
 
-    def add(self, kind: str, **fields: object) -> None:
-        record = {"format_version": FORMAT_VERSION, "kind": kind, "time": time.time(), **fields}
+    def add(self, record: Record) -> None:
         with self._lock, self._journal.open("ab") as file:
-            file.write(json.dumps(record).encode() + b"\n")
+            file.write(as_line(record))
             file.flush()
             os.fsync(file.fileno())
             self._take_in(record)
 
-    def add_clip(self, job: Job, data: bytes, suffix: str, **facts: object) -> None:
+    def add_clip(self, job: Job, data: bytes, suffix: str, **facts: Any) -> None:
+        """`facts` are the other fields of its record."""
         label = "_".join(re.sub(r"[^a-z0-9]+", "-", part.lower())[:40] for part in (job.prompt.id, job.method.name))
         name = f"{label}_{job.seed}_{job.key}{suffix}"
         write_whole(self.clip_folder / name, data)
-        self.add("clip", key=job.key, file=name, sha256=hashlib.sha256(data).hexdigest(), **facts)
+        self.add(ClipRecord(key=job.key, file=name, sha256=hashlib.sha256(data).hexdigest(), **facts))
 
-    def values(self, job: Job, recipe: Recipe) -> dict[str, float | None] | None:
-        """The scores of the job's present clip by this recipe, if it has them."""
+    def verified_file(self, job: Job) -> Path:
+        """The job's clip, if it is still the one that was rendered."""
+        clip = self.clips[job.key]
+        if not self._has_its_hash(clip):
+            raise ValueError(DAMAGED)
+        return self.clip_folder / clip.file
+
+    def score(self, job: Job, recipe: Recipe) -> ScoreRecord | None:
+        """That of the job's present clip by this recipe, if it has one."""
         clip = self.clips.get(job.key)
-        return self._scores.get((job.key, clip["sha256"], *recipe)) if clip else None
+        return self._scores.get((job.key, clip.sha256, recipe)) if clip else None
+
+    def _has_its_hash(self, clip: ClipRecord) -> bool:
+        path = self.clip_folder / clip.file
+        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == clip.sha256
+
+    def _drop_lost_clips(self) -> None:
+        """A study's clips can run to many gigabytes, so only those touched since their record are read."""
+        files = {file.name: file for file in os.scandir(self.clip_folder)} if self.clip_folder.is_dir() else {}
+        for key, clip in list(self.clips.items()):
+            if clip.file not in files:
+                del self.clips[key]
+                continue
+            times = files[clip.file].stat(follow_symlinks=False)
+            if max(times.st_mtime, times.st_ctime) > clip.time and not self._has_its_hash(clip):
+                self._take_in(Failure(kind="damaged", key=key, error=DAMAGED))
 
     def _take_in(self, record: Record) -> None:
-        kind, key = record["kind"], record.get("key", "")
-        if kind == "queued":
-            self.queued.setdefault(key, []).append(record["job_id"])
-        elif kind == "clip":
-            self.clips[key] = record
-            self.queued.pop(key, None)
-            self.errors.pop(key, None)
-        elif kind == "failure":
-            self.errors[key] = record["error"]
-        elif kind == "recipe":
-            self.recipes[record["recipe"][0]] = record["recipe"]
-        elif kind == "score":
-            self._scores[(key, record["sha256"], *record["recipe"])] = record["values"]
-
-
-def _read_journal(path: Path) -> Iterator[Record]:
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                record = json.loads(line)
-                is_current = record["format_version"] == FORMAT_VERSION
-                if is_current and not record.keys() >= {"time", *_FIELDS[record["kind"]]}:
-                    raise KeyError
-            except (ValueError, KeyError, TypeError):
-                if not line.strip() or not line.endswith(b"\n"):  # a kill cut the last record short
-                    continue
-                raise ValueError(f"{path}, line {number}: this record is damaged. Delete the line.") from None
-            if not is_current:
-                require_version(f"{path}, line {number}: the record", record, FORMAT_VERSION)
-            record.pop("details", None)  # the bulk of a journal, and only for people to read
-            yield record
+        match record:
+            case RunRecord():
+                self.last_run = record
+                self.shards = record.shards if record.shards > 1 else self.shards
+            case Queued():
+                self.queued.setdefault(record.key, []).append(record.job_id)
+            case ClipRecord():
+                self.clips[record.key] = record
+                self.queued.pop(record.key, None)
+                self.errors.pop(record.key, None)
+                self.damaged.discard(record.key)
+            case Failure():
+                self.errors[record.key] = record.error
+                if record.kind == "damaged":
+                    self.clips.pop(record.key, None)
+                    self.damaged.add(record.key)
+            case RecipeRecord():
+                self.recipes[str(record.recipe[0])] = record
+            case ScoreRecord():
+                self._scores[record.key, record.sha256, record.recipe] = record

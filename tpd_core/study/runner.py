@@ -2,76 +2,114 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
 from ..checks import require_choice
 from ..evaluation.metrics import Metrics
+from .comfy_renderer import ComfyRenderer
+from .coverage import Gaps, cell_for, mixed_versions
 from .model import Job, Study
 from .options import Run
-from .preflight import check_judge, check_servers
 from .progress import progress_bar, say
 from .reading import StudyFile
-from .rendering import render
+from .records import RunRecord
+from .renderer import Renderer
 from .results import Results
-from .scoring import Scorer
-from .server import Server, ServerDown
-from .workflow import models
+from .scoring import Scoring
 
 
 def choose_jobs(study: Study, run: Run) -> list[Job]:
     """Grouped by model. Within a model the methods take turns, so that an unfinished run has pairs to compare."""
     for name in run.only:
         require_choice("--only", name, [method.name for method in study.methods])
-    count = len(study.prompts)
-    limit = min(run.limit or count, count)
-    chosen = {study.prompts[i * count // limit].id for i in range(limit)}
     index, shards = run.shard
     # A shard takes whole rows, so that the clips that are compared come from one GPU.
-    rows = [row for row in study.rows if row[0].prompt.id in chosen][index - 1 :: shards]
-    model_of = {method.name: models(method.graph) for method in study.methods}
-    order = list(model_of.values())
-    jobs = [job for row in rows for job in row if not run.only or job.method.name in run.only]
-    return sorted(jobs, key=lambda job: order.index(model_of[job.method.name]))
+    rows = study.part(run.limit, run.only)[index - 1 :: shards]
+    order = list(dict.fromkeys(method.weights for method in study.methods))
+    return sorted((job for row in rows for job in row), key=lambda job: order.index(job.method.weights))
 
 
 def run_study(source: StudyFile, run: Run) -> dict[str, int]:
-    """Counts of what there was to do and, unless this is a dry run, of what was done and what failed."""
-    jobs = choose_jobs(source.study, run)
+    """Counts of what there was to do and, unless this is a dry run, of what was done and what is still missing."""
+    study = replace(source.study, metrics=source.metrics.metrics)
+    run = _with_shard_count(run)
+    jobs = choose_jobs(study, run)
     with ExitStack() as stack:
         if not run.dry_run:
             stack.enter_context(_sole_use(run))
         results = Results(run.output)
-        to_render = [job for job in jobs if run.render and job.key not in results.clips]
-        servers = _connect(run.servers) if to_render else []
-        check_servers(servers, to_render, source.places)
-        scorer = stack.enter_context(_scorer(source.metrics, results, run, bool(to_render))) if run.score else None
+        to_render = _lacking_clips(jobs, results, run)
+        no_event = _count_prompts_with_no_event(study, run) if to_render else 0
+        renderers = _checked_renderers(source, run, to_render, jobs, results)
+        scoring = stack.enter_context(_scoring(source.metrics, results, run, bool(to_render))) if run.score else None
         in_reach = [job for job in jobs if run.render or job.key in results.clips]
-        to_score = [job for job in in_reach if scorer and scorer.needed(job)]
-        counts = {"clips": len(jobs), "to_render": len(to_render), "to_score": len(to_score)}
-        counts["judge_calls"] = _check_judge(scorer, to_score) if scorer else 0
+        to_score = [job for job in in_reach if scoring and scoring.needed(job)]
+        counts = {"clips": len(jobs), "to_render": len(to_render), "to_score": len(to_score), "no_event": no_event}
+        counts["judge_calls"] = scoring.check_judge(to_score) if scoring else 0
         plain = "{clips:,} clips: {to_render:,} to render, {to_score:,} to score, with {judge_calls:,} judge calls."
         say(plain.format(**counts))
         if run.dry_run:
             return counts
-        results.write_study(source.study)
-        rendering = stack.enter_context(progress_bar("Rendered", len(to_render)))
-        if scorer:
-            scorer.start(to_score, stack.enter_context(progress_bar("Scored", len(to_score))))
+        results.write_study(study)
+        results.add(RunRecord(limit=run.limit, only=list(run.only), shards=run.shard[1]))
+        bar = stack.enter_context(progress_bar("Rendered", len(to_render)))
+        if scoring:
+            scoring.start(to_score, stack.enter_context(progress_bar("Scored", len(to_score))))
         ended: set[str] = set()
 
         def on_end(job: Job) -> None:
-            rendering.update(job.key not in ended)
+            bar.update(job.key not in ended)
             ended.add(job.key)
-            if scorer:
-                scorer.submit(job)
+            if scoring:
+                scoring.submit(job)
 
-        if to_render:
-            render(to_render, servers, results, run.patience, on_end)
-        rendered = sum(job.key in results.clips for job in to_render)
-        scored, not_scored = scorer.wait() if scorer else (0, 0)
-    done = {"rendered": rendered, "not_rendered": len(to_render) - rendered, "scored": scored, "not_scored": not_scored}
-    return counts | done
+        for renderer, own_jobs in renderers:
+            renderer.render(own_jobs, results, on_end)
+        counts["scored"] = scoring.wait() if scoring else 0
+    counts["rendered"] = sum(job.key in results.clips for job in to_render)
+    return counts | Gaps.among([cell_for(job, results, study.metrics) for job in jobs])._asdict()
+
+
+def _with_shard_count(run: Run) -> Run:
+    """`--shard I` with no N keeps the split that the folder's study already has."""
+    index, shards = run.shard
+    if shards:
+        return run
+    if index > (shards := Results(run.output).shards):
+        raise ValueError(f"--shard is {index}, but {run.output} has no split into so many parts; give I/N.")
+    return replace(run, shard=(index, shards))
+
+
+def _lacking_clips(jobs: Sequence[Job], results: Results, run: Run) -> list[Job]:
+    if damaged := sum(job.key in results.damaged for job in jobs):
+        say(f"{damaged:,} clips are damaged or were replaced, and {'are' if run.render else 'must be'} rendered again.")
+    return [job for job in jobs if run.render and job.key not in results.clips]
+
+
+def _count_prompts_with_no_event(study: Study, run: Run) -> int:
+    prompts = study.prompts_within(run.limit)
+    idle = [prompt for prompt in prompts if not prompt.plan.events]
+    if idle and any(method.asks_for_tpd for method in study.methods):
+        advice = f"as in {idle[0].plan.prompt[:80]!r}. Put | before each event."
+        if len(idle) == len(prompts):
+            raise ValueError(f"No prompt has an event, so TPD would do nothing, {advice}")
+        say(f"{len(idle):,} of {len(prompts):,} prompts have no event, so TPD leaves their clips alone, {advice}")
+    return len(idle)
+
+
+def _checked_renderers(
+    source: StudyFile, run: Run, to_render: Sequence[Job], jobs: Sequence[Job], results: Results
+) -> list[tuple[Renderer, Sequence[Job]]]:
+    """Each with its jobs."""
+    renderers: list[tuple[Renderer, Sequence[Job]]] = [(ComfyRenderer(run, source.places), to_render)]
+    renderers = [(renderer, own_jobs) for renderer, own_jobs in renderers if own_jobs]
+    versions = [clip.pack_version for job in jobs if (clip := results.clips.get(job.key))]
+    versions += [version for renderer, own_jobs in renderers for version in renderer.check(own_jobs)]
+    if warning := mixed_versions("clips", versions):
+        say(f"{warning} The report says so. For clips of one version, give a new --output.")
+    return renderers
 
 
 @contextmanager
@@ -85,39 +123,14 @@ def _sole_use(run: Run) -> Iterator[None]:
         yield
 
 
-def _connect(urls: Sequence[str]) -> list[Server]:
-    """A server that is down is left out, so that the same command finishes a study after one has died."""
-    servers, problems = [], []
-    for server in {server.name: server for server in map(Server, urls)}.values():
-        try:
-            server.connect()
-            servers.append(server)
-        except ServerDown as error:
-            problems.append(str(error))
-    if not servers:
-        raise ValueError(f"{'; '.join(problems)}. Start ComfyUI, or give its address with --server.")
-    for problem in problems:
-        say(f"{problem}, so the other servers do its share.")
-    return servers
-
-
 @contextmanager
-def _scorer(metrics: Metrics, results: Results, run: Run, is_rendering: bool) -> Iterator[Scorer]:
+def _scoring(metrics: Metrics, results: Results, run: Run, is_rendering: bool) -> Iterator[Scoring]:
     from ..evaluation import Evaluator
 
-    # While clips render, the GPU's memory and time are the server's.
+    # While clips render, the GPU's memory and time are the renderer's.
     with Evaluator(metrics, "cpu" if is_rendering else None) as evaluator:
-        scorer = Scorer(evaluator, results, run.jobs, run.rescore)
+        scoring = Scoring(evaluator, results, run.jobs, run.rescore)
         try:
-            yield scorer
+            yield scoring
         finally:
-            scorer.close()
-
-
-def _check_judge(scorer: Scorer, jobs: Sequence[Job]) -> int:
-    from ..evaluation.judge import judge_calls
-
-    plans = [job.prompt.plan for job in jobs if "judge" in scorer.needed(job) and judge_calls(job.prompt.plan)]
-    if plans:
-        check_judge(scorer.evaluator, plans[0])
-    return sum(map(judge_calls, plans))
+            scoring.close()

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
-from .model import Graph
-from .workflow import FILE_NAME, SAVERS, only_node, title
+from ..graphs import Graph, title
+from ..guidance.status import weightiest
+from .workflow import FILE_NAME, SAVERS, only_node
 
 TIMEOUT = (10, 120)  # a server that loads a large model is slow to answer
 CLIP_TYPES = (".mp4", ".webm", ".mkv", ".mov", ".webp")
@@ -30,6 +31,8 @@ class Clip(NamedTuple):
     data: bytes
     suffix: str
     seconds: float
+    tpd: dict[str, str] | None
+    """What the graph's TPD nodes reported, if it has any."""
 
 
 class Server:
@@ -40,6 +43,7 @@ class Server:
         self._url = parts._replace(fragment="").geturl().rstrip("/")
         self.name = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")  # without a password
         self.machine = ""
+        self.pack_version: str | None = None
         self._session = requests.Session()
         # Clusters set a proxy for the way out, which cannot reach this machine's own ports.
         self._session.trust_env = parts.hostname not in ("localhost", "127.0.0.1", "::1")
@@ -68,6 +72,8 @@ class Server:
         try:
             device = stats["devices"][0]["name"].split(" : ")[0].split(" ", 1)[-1]  # "cuda:0 NVIDIA H100 : native"
             self.machine = f"{device}, ComfyUI {stats['system']['comfyui_version']}"
+            answer = self._request("/tpd/version", accept=[404])
+            self.pack_version = str(self._json(answer)["version"]) if answer.ok else None
         except (LookupError, TypeError):
             raise ServerDown(f"{self.name} does not answer as ComfyUI does") from None
 
@@ -130,7 +136,8 @@ class Server:
         if response.status_code == 404:
             raise JobLost("its file is gone")
         milliseconds = events["execution_success"]["timestamp"] - events["execution_start"]["timestamp"]
-        return Clip(response.content, suffix, milliseconds / 1000)
+        reports = [report for output in entry["outputs"].values() for report in output.get("tpd", ())]
+        return Clip(response.content, suffix, milliseconds / 1000, weightiest(reports))
 
     def cancel(self, job_ids: Iterable[str]) -> None:
         # Last first, so that none starts as the one before it ends.

@@ -3,18 +3,12 @@
 import csv
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from ..checks import require_choice
 from ..plan.model import Event, Plan, Sources
+from .model import Prompt
 
 SUITE_FILE = Path(__file__).with_name("suite.tsv")
-
-
-class Prompt(NamedTuple):
-    id: str
-    category: str
-    plan: Plan
 
 
 @cache

@@ -1,21 +1,23 @@
 """Turns a ComfyUI API workflow into the graph of one job."""
 
 import json
+import re
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from ..checks import errors_at
+from ..graphs import GUIDES, Graph, sources, title, upstream
 from ..guidance.settings import Settings
-from .document import Scalar, read_text, suggest
-from .model import Graph, Job, digest
+from ..plan.model import Plan
+from ..stored import digest
+from .document import Quoted, read_text, suggest
 
 MAX_BYTES = 5_000_000
 PLANNER = "TPDDecompose"
 SAVERS = ("SaveVideo", "SaveWEBM", "SaveAnimatedWEBP")
 ONE_WIRE = "TPDGuidance"
-GUIDES = (ONE_WIRE, "TPDApply", "TPDGuider", "TPDDiffusersSampler")
 SEEDS = ("seed", "noise_seed")
 FILE_NAME = "filename_prefix"
 # ComfyUI's cache keys on every input, known or not. With this one, no clip is timed on another's text encoding.
@@ -37,7 +39,7 @@ def read_workflow(path: Path) -> Graph:
         graph = prune(graph)
         if _nodes(graph, ONE_WIRE):
             _give_plan_to_one_wire(graph)
-        graph[only_node(graph, PLANNER)]["inputs"] = {}
+        _empty_planner(graph[only_node(graph, PLANNER)])
         for node in graph.values():
             node["inputs"] |= {name: None for name in SEEDS if name in node["inputs"]}
         graph = prune(graph)
@@ -45,6 +47,17 @@ def read_workflow(path: Path) -> Graph:
         if not any(name in node["inputs"] for node in graph.values() for name in SEEDS):
             raise ValueError(f"no node has an input named {' or '.join(SEEDS)}, so the seeds cannot be set.")
     return graph
+
+
+def _empty_planner(planner: dict[str, Any]) -> None:
+    """Every method must get the same plan, so a workflow has no say in it."""
+    for name in ("gamma", "rho_early", "rho_late", "onsets"):
+        if str(planner["inputs"].get(name, "")).strip():
+            raise ValueError(
+                f"{title(planner)} sets {name}, but a study gives each prompt its own plan. Clear it there, "
+                f"and give the prompts in a file with a column {name}."
+            )
+    planner["inputs"] = {}
 
 
 def _give_plan_to_one_wire(graph: Graph) -> None:
@@ -64,8 +77,8 @@ def _give_plan_to_one_wire(graph: Graph) -> None:
 
 def _positive_text(graph: Graph, node: Mapping[str, Any]) -> tuple[dict[str, Any], str] | None:
     """Follows a sampler's positive back to where it is encoded: that node's inputs, and the name of its text."""
-    sources = _sources(node)
-    if source := sources.get("positive") or sources.get("conditioning"):
+    links = sources(node)
+    if source := links.get("positive") or links.get("conditioning"):
         inputs = graph[source]["inputs"]
         name = next((name for name in ("text", "prompt") if name in inputs and "clip" in inputs), None)
         return (inputs, name) if name else _positive_text(graph, graph[source])
@@ -93,24 +106,10 @@ def only_node(graph: Graph, *class_types: str) -> str:
     return found[0]
 
 
-def title(node: Mapping[str, Any]) -> str:
-    return str(node.get("_meta", {}).get("title", node["class_type"]))
-
-
-def _sources(node: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(value[0]) for name, value in node["inputs"].items() if isinstance(value, list) and value}
-
-
 def prune(graph: Graph) -> Graph:
     """A copy of the saving node and its ancestors, each after its sources."""
-    needs: dict[str, list[str]] = {}
-    waiting = [only_node(graph, *SAVERS)]
-    while waiting:
-        if (node_id := waiting.pop()) not in graph:
-            raise ValueError(f"a link comes from node {node_id}, which is not there.")
-        if node_id not in needs:
-            needs[node_id] = list(_sources(graph[node_id]).values())
-            waiting += needs[node_id]
+    used = upstream(graph, only_node(graph, *SAVERS))
+    needs = {node_id: list(sources(graph[node_id]).values()) for node_id in used}
     try:
         order = list(TopologicalSorter(needs).static_order())
     except CycleError as error:
@@ -123,7 +122,7 @@ def fingerprint(graph: Graph) -> str:
     digests: dict[str, str] = {}
     for node_id, node in prune(graph).items():
         values = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in node["inputs"].items()}
-        links = {name: [digests[source], *node["inputs"][name][1:]] for name, source in _sources(node).items()}
+        links = {name: [digests[source], *node["inputs"][name][1:]] for name, source in sources(node).items()}
         digests[node_id] = digest([node["class_type"], values | links])
     return digests[only_node(graph, *SAVERS)]
 
@@ -143,19 +142,29 @@ def find_nodes(graph: Graph, name: str) -> list[dict[str, Any]]:
     return found or [graph[name]]
 
 
-def set_input(node: dict[str, Any], name: str, value: Scalar, as_text: str) -> None:
+def set_input(node: dict[str, Any], name: str, as_text: str) -> None:
     """The server would pass over an unknown input, and take any text for true."""
     inputs = node["inputs"]
     if node["class_type"] == PLANNER or name in (*SEEDS, FILE_NAME):
         raise ValueError(f"{title(node)}'s {name} comes from the study's prompts and seeds, and cannot be set.")
     if name not in inputs:
         raise ValueError(f"{title(node)} has no input {name!r}; {suggest(name, inputs)}")
-    old = inputs[name]
+    old, value = inputs[name], _typed(as_text)
     if isinstance(old, bool) and not isinstance(value, bool):
         raise ValueError(f"{name} is {as_text!r}; give true or false.")
     if type(old) in (int, float) and type(value) not in (int, float):
         raise ValueError(f"{name} is {as_text!r}; give a number, with a decimal point and no quotes.")
-    inputs[name] = as_text if isinstance(old, str) or value is None else value
+    inputs[name] = str(as_text) if isinstance(old, str) else value
+
+
+def _typed(text: str) -> str | bool | int | float:
+    if isinstance(text, Quoted):
+        return str(text)
+    if re.fullmatch(r"[-+]?[0-9]{1,30}", text):
+        return int(text)
+    if re.fullmatch(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?", text):
+        return float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def set_settings(graph: Graph, given: Mapping[str, Any]) -> None:
@@ -173,11 +182,16 @@ def set_settings(graph: Graph, given: Mapping[str, Any]) -> None:
         graph[guide]["inputs"] |= {**controls, "settings": [node_id, 0]}
 
 
-def job_graph(job: Job, job_id: str) -> Graph:
-    graph = prune(job.method.graph)
+def asks_for_tpd(graph: Graph) -> bool:
+    guides = [graph[node_id]["inputs"] for node_id in _nodes(graph, *GUIDES)]
+    methods = [graph[node_id]["inputs"].get("method") for node_id in _nodes(graph, "TPDSettings")]
+    return any(inputs.get("strength") != 0 for inputs in guides) and "cfg" not in methods
+
+
+def job_graph(graph: Graph, plan: Plan, seed: int, job_id: str) -> Graph:
+    graph = prune(graph)
     for node in graph.values():
-        node["inputs"] |= {name: job.seed for name in SEEDS if name in node["inputs"]}
-    plan = job.prompt.plan
+        node["inputs"] |= {name: seed for name in SEEDS if name in node["inputs"]}
     inputs = {"prompt": plan.prompt, "plan_json": json.dumps(plan.to_dict()), CACHE_BREAKER: job_id}
     graph[only_node(graph, PLANNER)]["inputs"] = inputs
     # The server lists the folder at every save, so no folder may grow large.

@@ -1,4 +1,4 @@
-"""Keeps each server's queue primed, and collects its clips."""
+"""Renders on ComfyUI servers: keeps each one's queue primed, and collects its clips."""
 
 import threading
 import time
@@ -10,7 +10,10 @@ from uuid import uuid4
 
 from .backlog import Backlog
 from .model import Job
+from .options import Run
+from .preflight import check_servers
 from .progress import say
+from .records import Failure, Queued
 from .results import Results
 from .server import JobFailed, JobLost, Server, ServerDown
 from .workflow import job_graph
@@ -19,25 +22,44 @@ DEPTH = 2  # one runs and one waits; more would only leave the other servers idl
 POLL_SECONDS = 0.2
 
 
-def render(
-    jobs: Sequence[Job], servers: Sequence[Server], results: Results, patience: float, on_end: Callable[[Job], None]
-) -> None:
-    """Calls `on_end` whenever a job gives a clip or an error. If this is interrupted, it cancels its own jobs."""
-    backlog, stop = Backlog(jobs, [server.name for server in servers]), threading.Event()
-    earlier = {job_id: job for job in jobs for job_id in results.queued.get(job.key, ())}
-    feeders = [Feeder(server, backlog, results, on_end) for server in servers]
-    for feeder in feeders:  # all of them, before any takes a job that another server has
-        with suppress(ServerDown):
-            feeder.adopt(earlier)
-    with ThreadPoolExecutor(len(feeders)) as pool:
-        try:
-            running = {pool.submit(feeder.run, stop, patience) for feeder in feeders}
-            while running:
-                ended, running = wait(running, 1, FIRST_EXCEPTION)  # Windows sees Ctrl-C only between waits
-                for future in ended:
-                    future.result()
-        finally:
-            stop.set()
+class ComfyRenderer:
+    def __init__(self, run: Run, places: Mapping[str, str]) -> None:
+        self._run, self._places = run, places
+        self._servers: list[Server] = []
+
+    def check(self, jobs: Sequence[Job]) -> set[str | None]:
+        """A server that is down is left out, so that the same command finishes a study after one has died."""
+        problems = []
+        for server in {server.name: server for server in map(Server, self._run.servers)}.values():
+            try:
+                server.connect()
+                self._servers.append(server)
+            except ServerDown as error:
+                problems.append(str(error))
+        if not self._servers:
+            raise ValueError(f"{'; '.join(problems)}. Start ComfyUI, or give its address with --server.")
+        for problem in problems:
+            say(f"{problem}, so the other servers do its share.")
+        check_servers(self._servers, jobs, self._places)
+        return {server.pack_version for server in self._servers}
+
+    def render(self, jobs: Sequence[Job], results: Results, on_end: Callable[[Job], None]) -> None:
+        """If this is interrupted, it cancels its own jobs."""
+        backlog, stop = Backlog(jobs, [server.name for server in self._servers]), threading.Event()
+        earlier = {job_id: job for job in jobs for job_id in results.queued.get(job.key, ())}
+        feeders = [Feeder(server, backlog, results, on_end) for server in self._servers]
+        for feeder in feeders:  # all of them, before any takes a job that another server has
+            with suppress(ServerDown):
+                feeder.adopt(earlier)
+        with ThreadPoolExecutor(len(feeders)) as pool:
+            try:
+                running = {pool.submit(feeder.run, stop, self._run.patience) for feeder in feeders}
+                while running:
+                    ended, running = wait(running, 1, FIRST_EXCEPTION)  # Windows sees Ctrl-C only between waits
+                    for future in ended:
+                        future.result()
+            finally:
+                stop.set()
 
 
 @dataclass
@@ -97,10 +119,10 @@ class Feeder:
 
     def _send(self, job: Job) -> bool:
         job_id = str(uuid4())
-        self.results.add("queued", key=job.key, job_id=job_id)  # first, so that a rerun can find the job
+        self.results.add(Queued(key=job.key, job_id=job_id))  # first, so that a rerun can find the job
         self.sent[job_id] = job
         try:
-            self.server.submit(job_graph(job, job_id), job_id)
+            self.server.submit(job_graph(job.method.graph, job.prompt.plan, job.seed, job_id), job_id)
         except JobFailed as error:
             self._fail(self.sent.pop(job_id), error)
         return job_id in self.sent
@@ -114,7 +136,8 @@ class Feeder:
         except JobLost as error:
             self._lose(job, error)
         else:
-            self.results.add_clip(job, clip.data, clip.suffix, seconds=clip.seconds, machine=self.server.machine)
+            made_by = {"machine": self.server.machine, "pack_version": self.server.pack_version}
+            self.results.add_clip(job, clip.data, clip.suffix, seconds=clip.seconds, tpd=clip.tpd, **made_by)
             self.backlog.finish(job)
             self.on_end(job)
         del self.sent[job_id]
@@ -138,5 +161,5 @@ class Feeder:
 
     def _record_failure(self, job: Job, error: str) -> None:
         say(f"{job.describe()} failed on {self.server.name}. {error}")
-        self.results.add("failure", key=job.key, error=error)
+        self.results.add(Failure(key=job.key, error=error))
         self.on_end(job)
