@@ -7,27 +7,35 @@ from typing import Any
 import comfy.model_management
 import comfy.utils
 import folder_paths
+import torch
 from comfy_api.latest import io
+from PIL import Image
 
 from ..tpd_core import Plan, Settings
 from .adapter.traces import TraceHandle
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, PlanSocket, trace_output
 
-_loaded: dict[str, Any] = {}
+_loaded: dict[tuple[str, bool], Any] = {}
 
 
-def _pipeline(name: str) -> Any:
+def _pipeline(name: str, from_image: bool) -> Any:
     """At most one stays loaded, and the last is freed before the next takes its memory."""
     from ..tpd_core.pipelines.loading import load_pipeline
 
-    if name not in _loaded:
+    if (name, from_image) not in _loaded:
         _loaded.clear()
         gc.collect()
         folders = (Path(base, name) for base in folder_paths.get_folder_paths("diffusers"))
         source = next((str(folder) for folder in folders if (folder / "model_index.json").is_file()), name)
-        _loaded[name] = load_pipeline(source, comfy.model_management.get_torch_device())
-    return _loaded[name]
+        _loaded[name, from_image] = load_pipeline(source, comfy.model_management.get_torch_device(), from_image)
+    return _loaded[name, from_image]
+
+
+def _start_image(images: torch.Tensor) -> Image.Image:
+    if len(images) != 1:
+        raise ValueError(f"image holds {len(images)} pictures; give the one that the clip starts from.")
+    return Image.fromarray((images[0].cpu().float().clamp(0, 1) * 255).round().byte().squeeze(-1).numpy())
 
 
 def _size_input(name: str, what: str, step: int = 1) -> io.Input:
@@ -41,14 +49,14 @@ class TPDDiffusersSampler(io.ComfyNode):
             node_id="TPDDiffusersSampler",
             display_name="TPD Diffusers Sampler",
             category=CATEGORY,
-            description="Renders a clip with a diffusers pipeline: Mochi, HunyuanVideo, CogVideoX, Wan or LTX-Video.",
+            description="Renders a clip with a diffusers pipeline: Mochi, HunyuanVideo, CogVideoX, Wan or LTX.",
             has_intermediate_output=True,
             inputs=[
                 PlanSocket.Input("plan", tooltip="From TPD Decompose."),
                 io.String.Input(
                     "pipeline",
                     default="zai-org/CogVideoX-2b",
-                    tooltip="A Hugging Face name to download, a folder in models/diffusers, or a folder's path.",
+                    tooltip="A Hugging Face name to download, a folder in models/diffusers, a path, or miniature.",
                 ),
                 io.String.Input(
                     "negative", default="", multiline=True, placeholder="negative prompt", tooltip="It may be empty."
@@ -64,11 +72,13 @@ class TPDDiffusersSampler(io.ComfyNode):
                     "cfg", default=0.0, min=0.0, max=100.0, step=0.1, tooltip="1 or more. 0 takes the pipeline's own."
                 ),
                 *control_inputs(),
+                io.Image.Input("image", optional=True, tooltip="The clip's first frame, for an image-to-video model."),
             ],
             outputs=[
                 io.Image.Output("frames", tooltip="For Create Video."),
-                io.Float.Output("fps", tooltip="The usual frame rate of this family of models."),
+                io.Float.Output("fps", tooltip="The model's own frame rate."),
                 trace_output(),
+                io.Audio.Output("audio", tooltip="For Create Video. Only LTX-2 makes any."),
             ],
         )
 
@@ -82,12 +92,14 @@ class TPDDiffusersSampler(io.ComfyNode):
         strength: float,
         schedule: str,
         settings: Settings | None = None,
+        image: torch.Tensor | None = None,
         **numbers: Any,
     ) -> io.NodeOutput:
         from ..tpd_core.pipelines.generation import Sampling, generate
 
         settings = with_controls(settings, strength, schedule)
         sampling = Sampling(negative=negative, seed=seed, **{name: value for name, value in numbers.items() if value})
+        start = None if image is None else _start_image(image)
         comfy.model_management.unload_all_models()
         comfy.model_management.soft_empty_cache()
         progress = comfy.utils.ProgressBar(1)
@@ -96,8 +108,9 @@ class TPDDiffusersSampler(io.ComfyNode):
             comfy.model_management.throw_exception_if_processing_interrupted()
             progress.update_absolute(done, total)
 
-        clip = generate(_pipeline(pipeline), plan, settings, sampling, on_step)
+        clip = generate(_pipeline(pipeline, start is not None), plan, settings, sampling, on_step, image=start)
+        audio = clip.audio and {"waveform": clip.audio.waveform[None], "sample_rate": clip.audio.sample_rate}
         handle = TraceHandle(plan, settings, clip.trace)
         status = "off" if settings.why_off else "guided" if clip.trace.guided else "idle"
         shown = {"status": status, "text": clip.trace.outcome}
-        return io.NodeOutput(clip.frames, float(clip.fps), handle, ui={"text": [shown["text"]], "tpd": [shown]})
+        return io.NodeOutput(clip.frames, float(clip.fps), handle, audio, ui={"text": [shown["text"]], "tpd": [shown]})

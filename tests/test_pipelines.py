@@ -1,132 +1,29 @@
 """`attach` on diffusers' stock pipelines."""
 
-import functools
-from contextlib import contextmanager
 from dataclasses import replace
 
 import diffusers
 import pytest
-import reference
 import tiny_pipelines
 import torch
+from pipeline_steps import (
+    EVERY_STEP,
+    PAPER,
+    PLAN,
+    assert_matches_reference,
+    call,
+    counted,
+    guided_steps,
+    model_passes,
+    recorded_steps,
+    stock_predictions,
+)
 
-from tpd_core import Settings, counterfactual_prompts, decompose
+from tpd_core import Settings, decompose
 from tpd_core.pipelines import attach
 from tpd_core.pipelines.schedulers import denoising_factors, noise_levels
 
-PLAN = decompose("a calm bay where a storm rolls in")
-ALPHA = 100 * 0.4
-PAPER = Settings(schedule="paper", bound="literal", alpha0=100)
-EVERY_STEP = Settings(schedule="paper")
 NAMES = list(tiny_pipelines.BUILDERS)
-
-
-def call(pipe, prompt=PLAN.prompt, cfg=4.0, steps=5, **options):
-    if isinstance(pipe, diffusers.HunyuanVideoPipeline):
-        template = {"template": "{}", "crop_start": 0}
-        options = {"true_cfg_scale": cfg, "negative_prompt": "", "prompt_template": template, **options}
-    else:
-        options["guidance_scale"] = cfg
-    defaults = {
-        "height": 32,
-        "width": 32,
-        "num_frames": 25 if "Mochi" in type(pipe).__name__ else 17,
-        "output_type": "latent",
-    }
-    defaults |= {"max_sequence_length": 12, "generator": torch.Generator().manual_seed(1)}
-    return pipe(prompt=prompt, num_inference_steps=steps, **defaults | options).frames
-
-
-@contextmanager
-def recorded_steps(pipe):
-    """What the scheduler is given at each step: the guided prediction and the latent."""
-    steps, step = [], pipe.scheduler.step
-
-    @functools.wraps(step)
-    def record(model_output, timestep, sample, *args, **options):
-        steps.append((model_output.clone(), sample.clone()))
-        return step(model_output, timestep, sample, *args, **options)
-
-    pipe.scheduler.step = record
-    yield steps
-    del pipe.scheduler.step
-
-
-def stock_predictions(pipe, prompt, trajectory):
-    """The stock pipeline's unguided predictions for one prompt, along another run's latents."""
-    latents = [latent for _, latent in trajectory]
-
-    def steer(_pipe, index, _timestep, _tensors):
-        return {"latents": latents[min(index + 1, len(latents) - 1)]}
-
-    with recorded_steps(pipe) as steps:
-        call(pipe, prompt, cfg=1, steps=len(latents), callback_on_step_end=steer)
-    return [output for output, _ in steps]
-
-
-def as_video(name, tensor):
-    if name == "ltx":
-        return tensor.unflatten(1, (5, 4, 4)).movedim(-1, 1)
-    return tensor.transpose(1, 2) if name == "cogvideox" else tensor
-
-
-def flow_levels(name, pipe):
-    if name != "cogvideox":
-        return (1 - pipe.scheduler.sigmas if name == "mochi" else pipe.scheduler.sigmas).tolist()
-    signals = pipe.scheduler.alphas_cumprod[pipe.scheduler.timesteps].tolist()
-    return [1 / (1 + (signal / (1 - signal)) ** 0.5) for signal in signals] + [0]
-
-
-def denoised(name, output, latent, level):
-    """As CogVideoX's scheduler reads a v-prediction, or as a flow; Mochi's runs the other way."""
-    if name == "cogvideox":
-        return ((1 - level) * latent - level * output) / (level**2 + (1 - level) ** 2) ** 0.5
-    return latent + level * output * (1 if name == "mochi" else -1)
-
-
-def assert_matches_reference(name, pipe, trajectory, cfgs, negative="", settings=PAPER, plan=PLAN, tolerance=2e-3):
-    texts, levels = (negative, *counterfactual_prompts(plan), plan.prompt), flow_levels(name, pipe)
-    branches = [stock_predictions(pipe, text, trajectory) for text in texts]
-    for step, ((output, latent), cfg) in enumerate(zip(trajectory, cfgs, strict=True)):
-        u, *chain, t = (as_video(name, branch[step].float()) for branch in branches)
-        guided = u + cfg * (t - u)
-        if settings.is_from_paper:
-            fix = reference.correction(u, t, chain[0], cfg, step / len(trajectory), alpha=ALPHA)
-        else:
-            clean, unit = (
-                denoised(name, guided, as_video(name, latent), levels[step]),
-                denoised(name, 1, 0, levels[step]),
-            )
-            fix = sum(
-                reference.default_correction(clean, unit * (longer - shorter), cfg, gamma=event.gamma)
-                for shorter, longer, event in zip(chain, [*chain[1:], t], plan.events, strict=True)
-            )
-            fix *= reference.window_share(levels, step, t[0, :, 0].numel()) / unit
-        assert step or fix.norm() > 0.01 * (t - u).norm()
-        assert (as_video(name, output) - (guided + fix)).norm() < tolerance * ((t - u).norm() + fix.norm())
-
-
-def guided_steps(pipe, settings, **options):
-    with recorded_steps(pipe) as steps, attach(pipe, PLAN, settings):
-        call(pipe, **options)
-    return steps
-
-
-@contextmanager
-def counted(module):
-    rows = []
-
-    def count(_module, _inputs, output):
-        rows.append(len(output))
-
-    with module.register_forward_hook(count):
-        yield rows
-
-
-def model_passes(pipe, **options):
-    with counted(pipe.transformer.proj_out) as rows:
-        call(pipe, **options)
-    return sum(rows)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -217,7 +114,7 @@ def test_schedules_save_their_passes(name):
 def test_past_its_windows_fast_is_the_prompts_own_prediction(name):
     pipe = tiny_pipelines.build(name)
     steps = guided_steps(pipe, Settings(schedule="fast"))
-    torch.testing.assert_close(steps[-1][0], stock_predictions(pipe, PLAN.prompt, steps)[-1])
+    torch.testing.assert_close(steps[-1].output, stock_predictions(pipe, PLAN.prompt, steps)[-1].output)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -313,7 +210,7 @@ def test_a_cache_stays_out_of_the_window_and_works_after_it(name, cache, schedul
     fresh = guided_steps(tiny_pipelines.build(name), settings, steps=10)
     pipe.transformer.enable_cache(CACHES[cache](pipe))
     cached = guided_steps(pipe, settings, steps=10)
-    torch.testing.assert_close(cached[:3], fresh[:3])
+    torch.testing.assert_close([step.output for step in cached[:3]], [step.output for step in fresh[:3]])
     assert not torch.allclose(cached[-1][0], fresh[-1][0], atol=1e-4)
 
 

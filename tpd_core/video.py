@@ -7,12 +7,22 @@ import av
 import torch
 
 
-def save_mp4(frames: torch.Tensor, fps: float, path: Path) -> None:
-    """`frames` is [frames, height, width, 3] in 0..1."""
+def save_mp4(frames: torch.Tensor, fps: float, path: Path, audio: tuple[torch.Tensor, int] | None = None) -> None:
+    """`frames` is [frames, height, width, 3] in 0..1. `audio` is [channels, samples] in -1..1, and its sample rate."""
     with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "16"})
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        if audio:
+            _write_audio(container, *audio)
         for frame in frames:
             pixels = (frame * 255).round().byte().contiguous().numpy()
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
+
+
+def _write_audio(container: "av.container.OutputContainer", waveform: torch.Tensor, sample_rate: int) -> None:
+    layout = "mono" if len(waveform) == 1 else "stereo"
+    stream = container.add_stream("aac", sample_rate, layout=layout)
+    sound = av.AudioFrame.from_ndarray(waveform.float().clamp(-1, 1).contiguous().numpy(), "fltp", layout)
+    sound.sample_rate, sound.pts = sample_rate, 0
+    container.mux([*stream.encode(sound), *stream.encode()])

@@ -16,7 +16,8 @@ from .options import AddCommand, Outcome, add_plan_options, options_for, positiv
 def add_to(command: AddCommand) -> None:
     clip = command("generate", "render one clip through a diffusers pipeline", _generate)
     clip.add_argument("prompt")
-    clip.add_argument("--pipeline", required=True, metavar="NAME", help="a Hugging Face name or a folder")
+    clip.add_argument("--pipeline", required=True, metavar="NAME", help="a Hugging Face name, a folder, or miniature")
+    clip.add_argument("--image", type=Path, metavar="F", help="a picture for the clip to start from")
     clip.add_argument("--output", type=Path, help="a new .mp4 file (default: tpd-1.mp4, tpd-2.mp4, ...)")
     clip.add_argument("--negative", default="", help="the negative prompt")
     clip.add_argument("--seed", type=seed_number, default=0)
@@ -51,6 +52,9 @@ def _generate(args: argparse.Namespace) -> Outcome:
         raise ValueError(
             f"--output is {output}; name a new .mp4 file, with no .json twin, in a folder that you can write to."
         )
+    from ..pipelines.images import read_image
+
+    image = read_image(args.image) if args.image else None
     plan = decompose(**options_for(Request, args), llm=args.llm, llm_model=args.llm_model)
     print(plan.describe(), file=sys.stderr)
     from ..pipelines.generation import Sampling, generate
@@ -59,10 +63,10 @@ def _generate(args: argparse.Namespace) -> Outcome:
 
     sampling = Sampling(**options_for(Sampling, args))
     with redirect_stdout(sys.stderr):  # libraries print notices
-        clip = generate(load_pipeline(args.pipeline), plan, settings, sampling)
+        pipe = load_pipeline(args.pipeline, from_image=image is not None)
+        clip = generate(pipe, plan, settings, sampling, image=image)
     print(clip.record["outcome"], file=sys.stderr)
-    clip.record["sampling"]["fps"] = fps = args.fps or clip.fps
-    save_mp4(clip.frames, fps, output)
-    record = {"file": str(output), "pipeline": args.pipeline, **clip.record}
+    save_mp4(clip.frames, clip.fps, output, clip.audio)
+    record = {"file": str(output), "pipeline": args.pipeline, "image": args.image and str(args.image), **clip.record}
     record_path.write_text(json.dumps(record, indent=2), encoding="utf-8")
     return Outcome(record, str(output))

@@ -3,52 +3,50 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial, wraps
+from functools import partial
 from logging import INFO, WARNING, getLogger
 from typing import Any
 from weakref import WeakSet
 
-from torch import Tensor
+import torch
 
 from ..guidance.settings import Settings, counterfactual_prompts
 from ..guidance.trace import Trace
 from ..plan.model import Plan
 from . import caches
-from .families import family_of, stock_class
-from .run import Encoding, PipelineRun
+from .correction import Corrector
+from .encodings import Encoded, Encodings, NoTextEncoderError, ReadyEmbeds, WrongPromptError
+from .families import TransformerInputs, family_of, stock_class
+from .run import OtherPrompts, PipelineRun
+from .wrapping import wrapped
 
 logger = getLogger("tpd")
 _attached: WeakSet[Any] = WeakSet()
+EncodeArguments = dict[str, Any]
 
 
 @contextmanager
-def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
-    """Send one object's method through `wrapper(original, ...)`. Pipelines inspect the signature, so it is kept."""
-    own_attributes = vars(owner)
-    was_own, original = name in own_attributes, getattr(owner, name)
-    own_attributes[name] = wraps(original)(partial(wrapper, original))
-    try:
-        yield
-    finally:
-        if was_own:
-            own_attributes[name] = original
-        else:
-            del own_attributes[name]
+def attach(
+    pipe: Any, plan: Plan, settings: Settings = Settings(), *, counterfactual_embeds: ReadyEmbeds | None = None
+) -> Iterator["Attachment"]:
+    """Guide every `pipe(prompt=plan.prompt, ...)` call in the block. Afterwards the pipeline is as it was.
 
-
-@contextmanager
-def attach(pipe: Any, plan: Plan, settings: Settings = Settings()) -> Iterator["Attachment"]:
-    """Guide every `pipe(prompt=plan.prompt, ...)` call in the block. Afterwards the pipeline is as it was."""
-    attachment = Attachment(pipe, plan, settings)
+    `counterfactual_embeds` is for calls with ready `prompt_embeds` and no text encoder. It maps each of
+    `counterfactual_prompts(plan, settings)` to what `pipe.encode_prompt` returns for that text.
+    """
+    attachment = Attachment(pipe, plan, settings, counterfactual_embeds)
     if settings.why_idle(plan):
         logger.log(INFO if settings.why_off else WARNING, settings.describe(plan))
         yield attachment
         return
     if pipe in _attached:
         raise ValueError("TPD is already attached to this pipeline; leave the first block before starting another.")
+    if type(getattr(pipe, "guider", None)).__name__ == "TPDGuidance":
+        raise ValueError("This pipeline's guider is already TPDGuidance; use that or attach, and not both.")
     with (
+        wrapped(pipe, "check_inputs", attachment.between_calls),
         wrapped(pipe, "encode_prompt", attachment.encode_prompt),
-        wrapped(pipe, "maybe_free_model_hooks", attachment.free_model_hooks),
+        wrapped(pipe, "maybe_free_model_hooks", attachment.between_calls),
     ):
         _attached.add(pipe)
         try:
@@ -61,16 +59,18 @@ def attach(pipe: Any, plan: Plan, settings: Settings = Settings()) -> Iterator["
 class Attachment:
     """Hooks the transformers and the scheduler anew for each call of the pipeline.
 
-    A call begins by encoding its prompt and ends by freeing its models. CPU offload then rebuilds
-    each `forward`, which would drop a hook that stayed on.
+    A call checks its inputs, encodes its prompt before any negative, and ends by freeing its models. CPU offload then
+    rebuilds each `forward`, which would drop a hook that stayed on.
     """
 
-    def __init__(self, pipe: Any, plan: Plan, settings: Settings) -> None:
+    def __init__(self, pipe: Any, plan: Plan, settings: Settings, ready: ReadyEmbeds | None = None) -> None:
         self._pipe, self._plan, self._settings = pipe, plan, settings
         self._family = family_of(pipe)
         self._encode_signature = inspect.signature(stock_class(pipe).encode_prompt.__get__(pipe))
-        self._encode = pipe.encode_prompt
-        self._encodings: list[dict[str, Any]] = []
+        self._encode, self._encodings = pipe.encode_prompt, Encodings(pipe, ready)
+        self._has_encoded = False
+        self._prompts: OtherPrompts | None = None
+        self._context = caches.Context("", {})
         self._hooks = ExitStack()
         self._run: PipelineRun | None = None
         self.alpha0: list[float] = []
@@ -86,86 +86,96 @@ class Attachment:
     def encode_prompt(self, encode: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._run:  # the last call ended in an exception
             self.end_call()
-        if not self._encodings:
-            self._hook()
-        self._encodings.append(dict(self._encode_signature.bind(*args, **kwargs).arguments))
-        return encode(*args, **kwargs)
+        encoded = encode(*args, **kwargs)
+        if self._has_encoded:
+            return encoded
+        self._has_encoded = True
+        self._hook_transformers()
+        call = dict(self._encode_signature.bind(*args, **kwargs).arguments)
+        # Now, while the text encoder is on the device. Once brought back, offload would leave it there.
+        if self._is_for_the_plan(call):
+            self._prompts = self._other_prompts(call, encoded[: len(self._family.text_inputs)])
+        return encoded
 
-    def free_model_hooks(self, free: Callable[[], None]) -> None:
+    def between_calls(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         self.end_call()
-        free()
+        return method(*args, **kwargs)
 
     def end_call(self) -> None:
         self._hooks.close()
         if self._run:
-            self.alpha0 = self._run.guidance.used_alpha0()
-            self.trace = self._run.guidance.trace
-            outcome, self.trace.guided = self._run.guidance.outcome()
-            self.trace.outcome = f"{outcome} {self._settings.describe(self._plan)}"
-            for transformer in self._transformers():
+            self.alpha0 = self._run.corrector.guidance.used_alpha0()
+            self.trace = self._run.corrector.finished_trace()
+            for transformer in self._family.transformers(self._pipe):
                 caches.forget(transformer)
-        self._run, self._encodings = None, []
+        self._run, self._prompts, self._has_encoded = None, None, False
 
-    def _transformers(self) -> list[Any]:
-        found = (getattr(self._pipe, name, None) for name in ("transformer", "transformer_2"))
-        return [transformer for transformer in dict.fromkeys(found) if transformer is not None]
-
-    def _hook(self) -> None:
-        for transformer in self._transformers():
+    def _hook_transformers(self) -> None:
+        for transformer in self._family.transformers(self._pipe):
             caches.require_usable_cache(transformer)
             self._hooks.enter_context(wrapped(transformer, "forward", partial(self._forward, transformer)))
             self._hooks.enter_context(wrapped(transformer, "cache_context", self._cache_context))
-        self._hooks.enter_context(wrapped(self._pipe.scheduler, "step", self._scheduler_step))
 
     def _cache_context(self, cache_context: Callable[..., Any], name: str, **arguments: Any) -> Any:
-        # The first forward pass comes inside this context, with the scheduler set and the text encoder still loaded.
-        self._run = self._run or self._begin_run()
-        self._run.cache_arguments = arguments
+        self._context = caches.Context(name, arguments)
         return cache_context(name, **arguments)
 
     def _forward(self, transformer: Any, forward: Callable[..., Any], **inputs: Any) -> Any:
-        if self._run is None:
-            return forward(**inputs)
-        counted = partial(self._run.counted, forward)
-        return counted(**inputs) if self._run.making_extra_pass else self._run.forward(transformer, counted, inputs)
+        run = self._run = self._run or self._begin_run(transformer, inputs)
+        counted = partial(run.counted, forward)
+        return counted(**inputs) if run.making_extra_pass else run.forward(transformer, counted, inputs, self._context)
 
-    def _scheduler_step(self, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if self._run is None:
-            raise RuntimeError("This pipeline opens no cache context, so TPD cannot follow it. Update diffusers.")
-        call = inspect.signature(step).bind(*args, **kwargs)
-        call.arguments["model_output"] = self._run.correct(call.arguments["model_output"], call.arguments["sample"])
-        return step(*call.args, **call.kwargs)
+    def _begin_run(self, transformer: Any, inputs: TransformerInputs) -> PipelineRun:
+        if self._prompts is None:
+            raise WrongPromptError(self._plan)
+        scheduler, frames = self._pipe.scheduler, self._family.frames(transformer, inputs)
+        corrector = Corrector(self._plan, self._settings, scheduler, self._family, frames)
+        run = PipelineRun(self._pipe, self._family, corrector, self._prompts)
+        # No earlier, because a pipeline may copy its scheduler for the audio.
+        self._hooks.enter_context(wrapped(scheduler, "step", partial(_corrected_step, run)))
+        return run
 
-    def _begin_run(self) -> PipelineRun:
-        call = self._call_arguments()
+    def _is_for_the_plan(self, call: EncodeArguments) -> bool:
+        """Ready embeddings are taken on trust."""
+        prompt = call["prompt"]
+        if prompt is None:
+            return call.get("prompt_embeds") is not None
+        prompts = [prompt] if isinstance(prompt, str) else prompt
+        return set(prompts) == {self._plan.prompt} and call.get("prompt_2") in (None, prompt)
+
+    def _other_prompts(self, call: EncodeArguments, own: Encoded) -> OtherPrompts:
+        encode = partial(self._encode_like, call)
+
+        def inputs_for(text: Any) -> TransformerInputs:
+            with torch.no_grad():
+                return self._family.as_inputs(self._pipe, self._encodings.of(text, own, encode))
+
+        counterfactuals = [inputs_for(text) for text in counterfactual_prompts(self._plan, self._settings)]
+        if not self._settings.is_from_paper:
+            return OtherPrompts(counterfactuals, None)
         negative = call.get("negative_prompt")
         reference = "" if negative in (None, call["prompt"], self._plan.prompt) else negative
-        encoded_reference = self._encode_like(call, reference) if self._settings.is_from_paper else None
-        prefixes = [self._encode_like(call, text) for text in counterfactual_prompts(self._plan, self._settings)]
-        return PipelineRun(self._pipe, self._family, self._plan, self._settings, prefixes, encoded_reference)
+        try:
+            return OtherPrompts(counterfactuals, inputs_for(reference))
+        except NoTextEncoderError as error:
+            return OtherPrompts(counterfactuals, error)
 
-    def _call_arguments(self) -> dict[str, Any]:
-        """How the pipeline encoded its prompt. HunyuanVideo encodes the negative in a later call of its own."""
-        own_calls = 1 if "negative_prompt" in self._encodings[-1] else 2
-        for call in self._encodings[-own_calls:]:
-            prompts = [call["prompt"]] if isinstance(call["prompt"], str) else call["prompt"]
-            if call.get("prompt_2") not in (None, call["prompt"]):
-                continue
-            if prompts is None or set(prompts) == {self._plan.prompt}:
-                return call
-        raise ValueError(
-            f"The pipeline's prompt is not the plan's ({self._plan.prompt!r}). Call it with prompt=plan.prompt."
-        )
-
-    def _encode_like(self, call: dict[str, Any], text: str | list[str]) -> Encoding:
-        """Encode other text with the call's own options, such as its length limit and batch size."""
-        given = {name: value for name, value in call.items() if isinstance(value, Tensor)}
-        options = {name: value for name, value in call.items() if name not in given and "negative" not in name}
-        prompts = given.get("prompt_embeds", call["prompt"])
+    def _encode_like(self, call: EncodeArguments, text: str | list[str]) -> Encoded:
+        """Encode other text with the call's own options, such as its length limit, batch size and image."""
+        left_out = (*self._family.text_inputs, "prompt_2")
+        options = {name: value for name, value in call.items() if name not in left_out and "negative" not in name}
+        prompts = call["prompt"]
+        if (ready := call.get("prompt_embeds")) is not None:
+            prompts = ready
+            options |= self._family.token_limit(self._pipe, ready)  # other padding would show up in the direction
         options["prompt"] = [text] * len(prompts) if isinstance(text, str) and not isinstance(prompts, str) else text
-        if isinstance(prompts, Tensor):  # other padding would show up in the direction
-            options["max_sequence_length"] = prompts.shape[1]
-        options.pop("prompt_2", None)
         if "do_classifier_free_guidance" in options:
             options["do_classifier_free_guidance"] = False
-        return dict(zip(self._family.text_inputs, self._encode(**options), strict=False))
+        encoded: Encoded = self._encode(**options)
+        return encoded
+
+
+def _corrected_step(run: PipelineRun, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    call = inspect.signature(step).bind(*args, **kwargs)
+    call.arguments["model_output"] = run.correct(call.arguments["model_output"], call.arguments["sample"])
+    return step(*call.args, **call.kwargs)

@@ -1,6 +1,13 @@
 """Keeps diffusers' caches out of the suppressed direction."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Context(NamedTuple):
+    """What a pipeline last told its transformer's `cache_context`."""
+
+    name: str
+    arguments: dict[str, Any]
 
 
 def require_usable_cache(transformer: Any) -> None:

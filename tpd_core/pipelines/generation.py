@@ -1,18 +1,18 @@
 """Renders one clip with a loaded pipeline."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import torch
+from PIL import Image
 
 from ..checks import require_number
 from ..guidance.settings import Settings
 from ..guidance.trace import Trace
 from ..plan.model import Plan
 from .attachment import attach
-from .families import family_of
+from .families import Audio, OnStep, family_of, stock_class
+from .images import fitted
 
 RECORD_VERSION = 1
 FRAME_ROUNDING = 8  # the most frames that any family has in one latent frame
@@ -20,7 +20,7 @@ FRAME_ROUNDING = 8  # the most frames that any family has in one latent frame
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """None leaves a value to the pipeline."""
+    """None takes the model's own value."""
 
     negative: str = ""
     seed: int = 0
@@ -29,65 +29,67 @@ class Sampling:
     frames: int | None = None
     steps: int | None = None
     cfg: float | None = None
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("width", "height", "frames", "steps", "cfg"):
             if (value := getattr(self, name)) is not None:
                 require_number(name, value, low=1)
+        if self.fps is not None:
+            require_number("fps", self.fps, low=0.001)
 
 
 @dataclass(frozen=True)
 class Clip:
     frames: torch.Tensor
     """[frames, height, width, 3] in 0..1."""
-    fps: int
+    fps: float
     record: dict[str, Any]
     """How it was made."""
     trace: Trace
+    audio: Audio | None = None
 
 
 def generate(
-    pipe: Any, plan: Plan, settings: Settings, sampling: Sampling, on_step: Callable[[int, int], None] = lambda *_: None
+    pipe: Any,
+    plan: Plan,
+    settings: Settings,
+    sampling: Sampling,
+    on_step: OnStep = lambda *_: None,
+    *,
+    image: Image.Image | None = None,
 ) -> Clip:
-    """`on_step(done, total)` is called after each step, and may raise to cancel."""
-    parameters = inspect.signature(pipe.__call__).parameters
-    # HunyuanVideo's guidance_scale is an input of the network, and not CFG.
-    cfg_name = "true_cfg_scale" if "true_cfg_scale" in parameters else "guidance_scale"
-    cfg = sampling.cfg or parameters[cfg_name].default
-    if cfg_name == "true_cfg_scale" and cfg == 1 and sampling.negative.strip():
-        raise ValueError("negative is set, but HunyuanVideo ignores it at cfg 1; raise cfg or clear it.")
+    """Render `plan.prompt` under `settings`, with a pipeline from `load_pipeline`.
+
+    `on_step(done, total)` is called after each step, and may raise to cancel. `image` is the clip's first frame, for a
+    pipeline that was loaded with `from_image`. It is cropped to the clip's shape.
+    """
+    family, class_name = family_of(pipe), stock_class(pipe).__name__
+    if (image is not None) != (class_name == family.image_class):
+        problem = "needs an image to start from" if image is None else "takes no image"
+        raise ValueError(f"A {class_name} {problem}; load the pipeline with from_image={image is not None}.")
+    chosen = asdict(sampling)
+    chosen |= {name: value for name, value in family.defaults(pipe).items() if chosen[name] is None}
+    options = family.options(pipe, chosen)
     if not settings.why_idle(plan):
-        plan.require_frames(sampling.frames or parameters["num_frames"].default, FRAME_ROUNDING)
-    sizes = {"width": sampling.width, "height": sampling.height, "num_frames": sampling.frames}
-    options = {name: value for name, value in {**sizes, "num_inference_steps": sampling.steps}.items() if value}
-
-    def step_ended(_pipe: Any, index: int, *_: Any) -> dict[str, Any]:
-        on_step(index + 1, pipe.num_timesteps)
-        return {}
-
+        plan.require_frames(chosen["frames"], FRAME_ROUNDING)
+    if image is not None:
+        options["image"] = fitted(image, chosen["width"], chosen["height"])
+    options |= {"prompt": plan.prompt, "generator": torch.Generator().manual_seed(sampling.seed)}
     try:
         with attach(pipe, plan, settings) as attachment:
-            video = pipe(
-                prompt=plan.prompt,
-                negative_prompt=sampling.negative,
-                generator=torch.Generator().manual_seed(sampling.seed),
-                output_type="pt",
-                callback_on_step_end=step_ended,
-                **{cfg_name: cfg},
-                **options,
-            ).frames[0]
+            output = family.call(pipe, options, on_step)
     except BaseException:
         pipe.maybe_free_model_hooks()  # or a cancelled run would leave its transformer on the GPU
         raise
-    frames = video.float().cpu().movedim(1, -1)
-    fps = family_of(pipe).fps
-    used = dict(zip(("frames", "height", "width"), frames.shape, strict=False), steps=pipe.num_timesteps, cfg=cfg)
+    frames = family.video(pipe, output).float().cpu().movedim(1, -1)
+    used = dict(zip(("frames", "height", "width"), frames.shape, strict=False), steps=pipe.num_timesteps)
     record = {
         "format_version": RECORD_VERSION,
         "plan": plan.to_dict(),
         "settings": asdict(settings),
         "alpha0": attachment.alpha0,
         "outcome": attachment.outcome,
-        "sampling": {**asdict(sampling), **used, "fps": fps},
+        "sampling": {**chosen, **used},
     }
-    return Clip(frames, fps, record, attachment.trace)
+    return Clip(frames, chosen["fps"], record, attachment.trace, family.audio(pipe, output))

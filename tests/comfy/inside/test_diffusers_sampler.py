@@ -2,7 +2,8 @@ import weakref
 
 import comfy.model_management
 import pytest
-from host import node
+import torch
+from host import node, outputs
 from rig import PROMPT, Rig
 
 
@@ -35,3 +36,18 @@ def test_it_frees_comfyuis_models_and_the_last_pipeline_before_loading(tmp_path,
         assert comfy.model_management.current_loaded_models
         assert node("TPDDiffusersSampler", pipeline=str(tmp_path / name), **inputs).shape == (5, 32, 32, 3)
     assert len(loaded) == 2
+
+
+def test_a_start_image_picks_the_image_pipeline_and_ltx2_gives_its_audio(tmp_path):
+    if not hasattr(pytest.importorskip("diffusers"), "LTX2Pipeline"):
+        pytest.skip("This diffusers has no LTX-2.")
+    import tiny_pipelines
+
+    tiny_pipelines.build("ltx2").save_pretrained(tmp_path)
+    inputs = {"plan": node("TPDDecompose", prompt=PROMPT), "pipeline": str(tmp_path), "negative": "", "seed": 0}
+    inputs |= {"strength": 1.0, "schedule": "fast", "width": 32, "height": 32, "frames": 9, "steps": 1, "cfg": 0.0}
+    from_text, fps, _, audio = outputs("TPDDiffusersSampler", **inputs)
+    assert fps == 24 and audio["sample_rate"] == 24000 and audio["waveform"].shape[:2] == (1, 2)
+    assert not torch.equal(node("TPDDiffusersSampler", **inputs, image=torch.rand(1, 40, 50, 3)), from_text)
+    with pytest.raises(ValueError, match="holds 2 pictures"):
+        node("TPDDiffusersSampler", **inputs, image=torch.rand(2, 32, 32, 3))
