@@ -75,7 +75,7 @@ def generate(
         plan.require_frames(chosen["frames"], FRAME_ROUNDING)
     if image is not None:
         options["image"] = fitted(image, chosen["width"], chosen["height"])
-    options |= {"prompt": plan.prompt, "generator": torch.Generator().manual_seed(sampling.seed)}
+    options |= {"prompt": plan.prompt, "generator": family.generator(pipe).manual_seed(sampling.seed)}
     try:
         with attach(pipe, plan, settings) as attachment:
             output = family.call(pipe, options, on_step)

@@ -109,6 +109,10 @@ class Family:
         sizes = {name: sampling[field] for field, name in CALL_NAMES.items() if sampling[field]}
         return {**sizes, self.cfg_name: sampling["cfg"], "negative_prompt": sampling["negative"], "output_type": "pt"}
 
+    def generator(self, pipe: Any) -> torch.Generator:
+        """On the CPU, so that a seed gives the same noise on any device."""
+        return torch.Generator()
+
     def call(self, pipe: Any, options: dict[str, Any], on_step: OnStep) -> Any:
         def step_ended(_pipe: Any, index: int, *_: Any) -> dict[str, Any]:
             on_step(index + 1, pipe.num_timesteps)

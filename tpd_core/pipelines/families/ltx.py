@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 
 from ...guidance.schedule import StepSchedule
@@ -29,6 +30,11 @@ class LTX(Family):
 
     def takes_text_and_image(self, index: Mapping[str, Any]) -> bool:
         return True
+
+    def generator(self, pipe: Any) -> torch.Generator:
+        """Image-to-video draws its decoder's noise on the device, which a CPU generator cannot do."""
+        draws_on_device = type(pipe).__name__ == LTX.image_class and pipe.vae.config.timestep_conditioning
+        return torch.Generator(pipe._execution_device if draws_on_device else "cpu")
 
 
 class LTX2(LTX):
