@@ -1,5 +1,6 @@
 """Keeps diffusers' caches out of the suppressed direction."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 
@@ -19,6 +20,11 @@ def require_usable_cache(transformer: Any) -> None:
         )
 
 
+def has_cache(transformer: Any) -> bool:
+    """Ask once for each run: this, `forget` and `resume_at` each walk through the whole model."""
+    return any(getattr(hook, "_is_stateful", False) for _, hook in _hooks(transformer))
+
+
 def forget(transformer: Any) -> None:
     """Empty the caches, so that the next prediction is computed."""
     from diffusers.hooks import HookRegistry
@@ -28,7 +34,11 @@ def forget(transformer: Any) -> None:
 
 def resume_at(transformer: Any, step: int) -> None:
     """MagCache counts calls to index a table of steps, and emptying it lost the count."""
+    for name, hook in _hooks(transformer):
+        if name == "mag_cache_leader_block_hook":
+            hook.state_manager.get_state().step_index = step
+
+
+def _hooks(transformer: Any) -> Iterator[tuple[str, Any]]:
     for module in transformer.modules():
-        for name, hook in getattr(getattr(module, "_diffusers_hook", None), "hooks", {}).items():
-            if name == "mag_cache_leader_block_hook":
-                hook.state_manager.get_state().step_index = step
+        yield from getattr(getattr(module, "_diffusers_hook", None), "hooks", {}).items()

@@ -65,7 +65,7 @@ class TPDGuidance(guider_utils.BaseGuidance):
         self._passes: list[str] = []
         self._denoiser: Any = None
         self._inputs: TransformerInputs = {}
-        self._cache_was_emptied = False
+        self._has_cache = self._cache_was_emptied = False
 
     @property
     def trace(self) -> Trace:
@@ -122,10 +122,11 @@ class TPDGuidance(guider_utils.BaseGuidance):
 
     def prepare_models(self, denoiser: Any) -> None:
         super().prepare_models(denoiser)
-        self._denoiser = denoiser
+        if self._step == 0 or denoiser is not self._denoiser:
+            self._denoiser, self._has_cache = denoiser, caches.has_cache(denoiser)
         if not self._corrector:
             return
-        if self._has_counterfactuals:
+        if self._needs_empty_cache:
             caches.require_usable_cache(denoiser)
             caches.forget(denoiser)
 
@@ -148,14 +149,14 @@ class TPDGuidance(guider_utils.BaseGuidance):
             guided, cfg = pred_uncond + scale * (pred_cond - pred_uncond), scale
         if self._corrector:
             guided = self._corrected(self._corrector, guided, pred_cond, pred_uncond, counterfactuals, cfg)
-            self._cache_was_emptied, self._inputs = self._has_counterfactuals, {}
+            self._cache_was_emptied, self._inputs = self._needs_empty_cache, {}
             if self._cache_was_emptied:
                 caches.forget(self._denoiser)
         return guider_utils.GuiderOutput(pred=guided, pred_cond=pred_cond, pred_uncond=pred_uncond)
 
     @property
-    def _has_counterfactuals(self) -> bool:
-        return bool(set(self._passes) - {PROMPT, NEGATIVE})
+    def _needs_empty_cache(self) -> bool:
+        return self._has_cache and bool(set(self._passes) - {PROMPT, NEGATIVE})
 
     def _begin_run(self, data: Fields) -> None:
         self._corrector, self._cache_was_emptied = None, False

@@ -32,6 +32,7 @@ class PipelineRun:
         self._batch = len(prompts.counterfactuals[0][TEXT])
         self.making_extra_pass = False
         self._scheduler_calls = 0
+        self._has_cache = any(map(caches.has_cache, family.transformers(pipe)))
         self._cache_was_emptied = False
         self._transformer: Any = None
         self._cache_arguments: dict[str, Any] = {}
@@ -102,7 +103,7 @@ class PipelineRun:
         self._text = self._uncond = None
         self._scheduler_calls += 1
         # A cached prediction must neither enter the next direction nor meet a batch of another size.
-        self._cache_was_emptied = branches.counterfactual or self._branches != branches
+        self._cache_was_emptied = self._has_cache and (branches.counterfactual or self._branches != branches)
         if self._cache_was_emptied:
             caches.forget(self._transformer)
         return model_output
@@ -150,7 +151,8 @@ class PipelineRun:
         # Past the encoder's limit an event changes no token, and a second pass would differ by rounding alone.
         if self._text is not None and is_same_text(text[TEXT], self._inputs[TEXT]):
             return self._video(self._text.float())
-        caches.forget(self._transformer)
+        if self._has_cache:
+            caches.forget(self._transformer)
         self.making_extra_pass = True
         with self._transformer.cache_context("tpd", **self._cache_arguments):
             prediction: Tensor = self._transformer(**{**self._inputs, **text})[0]
