@@ -13,6 +13,7 @@ from PIL import Image
 
 from ..tpd_core import Plan, Settings
 from .adapter.traces import TraceHandle
+from .reports import current_report, report_fingerprint
 from .settings import control_inputs, with_controls
 from .sockets import CATEGORY, PlanSocket, trace_output
 
@@ -83,6 +84,10 @@ class TPDDiffusersSampler(io.ComfyNode):
         )
 
     @classmethod
+    def fingerprint_inputs(cls, **_: Any) -> str:
+        return report_fingerprint()
+
+    @classmethod
     def execute(
         cls,
         plan: Plan,
@@ -95,7 +100,8 @@ class TPDDiffusersSampler(io.ComfyNode):
         image: torch.Tensor | None = None,
         **numbers: Any,
     ) -> io.NodeOutput:
-        from ..tpd_core.pipelines.generation import Sampling, generate
+        from ..tpd_core.pipelines.generation import generate
+        from ..tpd_core.pipelines.sampling import Sampling
 
         settings = with_controls(settings, strength, schedule)
         sampling = Sampling(negative=negative, seed=seed, **{name: value for name, value in numbers.items() if value})
@@ -111,6 +117,6 @@ class TPDDiffusersSampler(io.ComfyNode):
         clip = generate(_pipeline(pipeline, start is not None), plan, settings, sampling, on_step, image=start)
         audio = clip.audio and {"waveform": clip.audio.waveform[None], "sample_rate": clip.audio.sample_rate}
         handle = TraceHandle(plan, settings, clip.trace)
-        status = "off" if settings.why_off else "guided" if clip.trace.guided else "idle"
-        shown = {"status": status, "text": clip.trace.outcome}
-        return io.NodeOutput(clip.frames, float(clip.fps), handle, audio, ui={"text": [shown["text"]], "tpd": [shown]})
+        return io.NodeOutput(
+            clip.frames, float(clip.fps), handle, audio, ui=current_report().settle(clip.status, clip.trace.outcome)
+        )

@@ -52,8 +52,13 @@ class Report:
         text, self._settled = settings.describe(plan), None
         if settings.why_idle(plan):
             getLogger("tpd").info(text)
-            self._settled = {"status": "off" if settings.why_off else "idle", "text": text}
-        return {"text": [text], "tpd": [self._settled or self._shown]}
+            return self.settle("off" if settings.why_off else "idle", text)
+        return {"text": [text], "tpd": [self._shown]}
+
+    def settle(self, status: Status, text: str) -> dict[str, Any]:
+        """The `ui` of a node that knows its outcome."""
+        self._settled = {"status": status, "text": text}
+        return {"text": [text], "tpd": [self._settled]}
 
     def for_nodes(self, node_ids: Collection[str]) -> dict[str, str]:
         """What it did in the samplers among these nodes."""

@@ -9,7 +9,7 @@ import threading
 import pytest
 from llm_server import failure
 
-from tpd_core import decompose
+from tpd_core import Plan, decompose
 from tpd_core.cli import main
 
 CAFE, FOX = "a café where a cat walks in", "A fox stops, sniffs, and then runs"
@@ -54,7 +54,7 @@ def run(tmp_path, capsys):
     ],
 )
 def test_files_as_people_save_them(run, name, content):
-    assert run(name, content) == as_json(decompose(CAFE), decompose(FOX))
+    assert list(map(Plan.from_dict, run(name, content))) == [decompose(CAFE), decompose(FOX)]
 
 
 def test_a_workbook_and_columns_with_no_header_are_named_as_such(run):

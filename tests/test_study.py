@@ -16,6 +16,7 @@ from tpd_core import Plan
 from tpd_core.cli import main
 from tpd_core.study.bootstrap import mean_intervals
 from tpd_core.study.files import BUNDLED_WORKFLOWS
+from tpd_core.study.options import Choices
 from tpd_core.study.reading import read_study
 from tpd_core.study.records import RecipeRecord, ScoreRecord
 from tpd_core.study.report import write_report
@@ -110,7 +111,7 @@ def test_the_papers_study_has_its_nine_methods_and_our_default():
         ("steps: 10", "steps: many", "line 14: steps is 'many'"),
         ("steps: 10", "seed: 10", "line 14: .*comes from the study"),
         ("KSampler:", "Sampler:", "line 14: .*did you mean 'KSampler'"),
-        ("miniature_ksampler", "../other.json", "line 2: .*outside the study's folder"),
+        ("miniature_ksampler", "../other.json", "line 2: .*outside the folder of s.yaml"),
         ("miniature_ksampler", "miniature_ksampler\nbaseline: Other", "line 3: baseline is 'Other'"),
         ("[0, 1]", "!!python/object/apply:print [x]", "line 3: an entry of seeds is 'x'"),
     ],
@@ -147,7 +148,9 @@ def test_the_suites_json_keeps_its_ids_and_categories(read, tmp_path, capsys):
     main(["suite", "--json", "--category", "entry"])
     (tmp_path / "p.json").write_text(capsys.readouterr().out)
     read()
-    assert list(read_study(str(tmp_path / "s.yaml"), tmp_path / "p.json").study.prompts) == load_suite("entry")
+    assert list(
+        read_study(str(tmp_path / "s.yaml"), Choices(prompt_file=tmp_path / "p.json")).study.prompts
+    ) == load_suite("entry")
 
 
 def test_a_list_for_a_setting_is_a_sweep(read):

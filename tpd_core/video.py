@@ -1,6 +1,7 @@
 """Writes video files."""
 
 from fractions import Fraction
+from io import BytesIO
 from pathlib import Path
 
 import av
@@ -11,8 +12,15 @@ BT_709, LIMITED_RANGE = 1, 1
 
 
 def save_mp4(frames: torch.Tensor, fps: float, path: Path, audio: tuple[torch.Tensor, int] | None = None) -> None:
+    """Write a new file at `path`. The other arguments are those of `encode_mp4`."""
+    with path.open("xb") as file:
+        file.write(encode_mp4(frames, fps, audio))
+
+
+def encode_mp4(frames: torch.Tensor, fps: float, audio: tuple[torch.Tensor, int] | None = None) -> bytes:
     """`frames` is [frames, height, width, 3] in 0..1. `audio` is [channels, samples] in -1..1, and its sample rate."""
-    with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
+    file = BytesIO()
+    with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "16"})
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
         codec = stream.codec_context
@@ -26,6 +34,7 @@ def save_mp4(frames: torch.Tensor, fps: float, path: Path, audio: tuple[torch.Te
             picture = picture.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE)
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
+    return file.getvalue()
 
 
 def _write_audio(container: "av.container.OutputContainer", waveform: torch.Tensor, sample_rate: int) -> None:

@@ -6,10 +6,12 @@ from types import SimpleNamespace
 
 sys.path.append(str(Path(__file__).resolve().with_name("inside")))
 import comfy.clip_vision
+import folder_paths
 import tiny_models
 import torch
 from aiohttp import web
 from comfy.patcher_extension import WrappersMP
+from comfy_api.latest import InputImpl, Types
 from server import PromptServer
 
 KINDS = {"mochi": "mochi", "t5xxl": "mochi", "hunyuan": "hunyuan", "clip_l": "hunyuan", "h3": "h3", "ltx": "ltx2"}
@@ -75,7 +77,26 @@ def loader(**outputs):
     return type("Loader", (), members | {"run": lambda _, file: tuple(load(file) for load in outputs.values())})
 
 
+class VideoCombine:
+    """Lists its file as Video Helper Suite does: under `gifs`, with more than its place."""
+
+    RETURN_TYPES, FUNCTION, OUTPUT_NODE = (), "run", True
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"images": ("IMAGE",), "filename_prefix": ("STRING",), "pingpong": ("BOOLEAN",)}}
+
+    def run(self, images, filename_prefix, pingpong):
+        folder, name, _, subfolder, _ = folder_paths.get_save_image_path(
+            filename_prefix, folder_paths.get_temp_directory()
+        )
+        InputImpl.VideoFromComponents(Types.VideoComponents(images, 8)).save_to(f"{folder}/{name}.mp4")
+        file = {"filename": f"{name}.mp4", "subfolder": subfolder, "type": "temp", "format": "video/h264-mp4"}
+        return {"ui": {"gifs": [file]}}
+
+
 NODE_CLASS_MAPPINGS = {
+    "VHS_VideoCombine": VideoCombine,
     "TinyUNETLoader": loader(MODEL=model),
     "TinyCheckpointLoaderSimple": loader(MODEL=model, CLIP=lambda _: None, VAE=vae),
     "TinyCLIPLoader": loader(CLIP=clip),

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 from comfy_server import ComfyServer, node, wait_for, workflow
+from PIL import Image
 
 from tpd_core.cli import main
 from tpd_core.evaluation import read_frames
@@ -164,3 +165,26 @@ def test_a_workflow_with_the_one_tpd_node_renders_the_same_clips_as_the_three(se
         tpd(*arguments, "--output", out, "--server", server.url, "--no-score")
         last_frames[name] = {read_frames(clip).images[-1].tobytes() for clip in out.glob("**/*.mp4")}
     assert len(last_frames["start_here"]) == 2 and last_frames["start_here"] == last_frames["miniature_ksampler"]
+
+
+def test_start_images_reach_the_server_and_vhs_saves_the_clip(server, study, tpd, tmp_path):
+    graph = {node_id: entry for node_id, entry in workflow().items() if entry["class_type"] != "SaveVideo"} | {
+        "start": node("LoadImage", image="not-on-this-server.png"),
+        "blend": node("ImageBlend", image1=["7", 0], image2=["start", 0], blend_factor=1.0, blend_mode="normal"),
+        "save": node("VHS_VideoCombine", images=["blend", 0], filename_prefix="x", pingpong=False),
+    }
+    for colour in ("red", "blue"):
+        Image.new("RGB", (64, 64), colour).save(tmp_path / f"{colour}.png")
+    (tmp_path / "p.csv").write_text(f"id,prompt,image\nred,{LAKE},red.png\nblue,{LAKE},blue.png")
+    arguments = [*study(steps=4), "--prompts", tmp_path / "p.csv", "--server", server.url, "--no-score"]
+    assert "has 0 Load Image nodes" in tpd(*arguments, status=1)
+    path = tmp_path / "study.yaml"
+    path.write_text(path.read_text().replace("miniature_ksampler", "own.json"))
+    (tmp_path / "own.json").write_text(json.dumps(graph))
+    assert tpd(*arguments)["rendered"] == 4
+    for colour, pixel in (("red", (255, 0, 0)), ("blue", (0, 0, 255))):
+        found = [read_frames(clip).images[0].getpixel((9, 9)) for clip in tmp_path.glob(f"out/clips/{colour}_*")]
+        assert found == [pytest.approx(pixel, abs=30)] * 2
+    graph["save"]["inputs"]["pingpong"] = True
+    (tmp_path / "own.json").write_text(json.dumps(graph))
+    assert "pingpong" in tpd(*arguments, status=1)

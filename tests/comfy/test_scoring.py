@@ -140,3 +140,15 @@ def test_clips_of_different_sizes_are_compared_in_a_video(server):
     graph["9"]["inputs"]["images"] = ["compare", 0]
     result = server.run(graph)
     assert read_frames(server.saved(result, SAVE)).total == 29 and len(result["outputs"]["compare"]["images"]) == 1
+
+
+def test_scores_say_what_tpd_did_in_the_diffusers_sampler(server, extras, models):
+    sampling = dict.fromkeys(("width", "height", "frames", "cfg", "seed"), 0) | {"negative": "", "steps": 5}
+    for strength, status in ((1, "guided"), (0, "off")):
+        controls = {"pipeline": "miniature", "strength": strength, "schedule": "standard"}
+        graph = {
+            PLAN: workflow()[PLAN],
+            SAMPLER: node("TPDDiffusersSampler", plan=[PLAN, 0], **controls, **sampling),
+            "clip": node("TPDEvaluateCLIP", frames=[SAMPLER, 0], plan=[PLAN, 0], clip_model=models["clip_model"]),
+        }
+        assert outputs(server, graph)["clip"]["scores"][0]["tpd"]["status"] == status

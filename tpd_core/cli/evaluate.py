@@ -14,7 +14,7 @@ from ..llm import LLMError
 from ..plan.decompose import Request, decompose
 from ..plan.model import Plan
 from .decompose import plans_in_file
-from .options import AddCommand, Outcome, add_plan_options, options_for, positive_number
+from .options import AddCommand, Outcome, add_column_option, add_plan_options, options_for, positive_number
 
 
 def add_metric_options(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,7 @@ def add_to(command: AddCommand) -> None:
     source.add_argument("--prompt", metavar="P", help="what every clip was meant to show")
     source.add_argument("--file", type=Path, metavar="F", help="prompts or plans: one for all clips, or one for each")
     parser.add_argument("--jobs", type=positive_number, default=4, metavar="N", help="clips at a time (default: 4)")
+    add_column_option(parser)
     add_metric_options(parser)
     add_plan_options(parser)
 
@@ -47,7 +48,7 @@ def add_to(command: AddCommand) -> None:
 def _plans(args: argparse.Namespace) -> list[Plan]:
     if args.file is None:
         return [decompose(**options_for(Request, args), llm=args.llm, llm_model=args.llm_model)] * len(args.videos)
-    plans = plans_in_file(args, None)
+    plans = [plan for _, plan in plans_in_file(args, None)]
     if len(plans) not in (1, len(args.videos)):
         raise ValueError(f"{args.file} has {len(plans)} prompts for {len(args.videos)} clips; give one, or one each.")
     return plans * (len(args.videos) // len(plans))

@@ -9,8 +9,9 @@ from itertools import count
 from pathlib import Path
 
 from ..guidance.settings import BOUNDS, METHODS, SCHEDULES, Settings
+from ..pipelines.sampling import Sampling
 from ..plan.decompose import Request, decompose
-from .options import AddCommand, Outcome, add_plan_options, options_for, positive_number, seed_number
+from .options import AddCommand, Outcome, add_plan_options, add_sampling_options, options_for, seed_number
 
 
 def add_to(command: AddCommand) -> None:
@@ -19,12 +20,8 @@ def add_to(command: AddCommand) -> None:
     clip.add_argument("--pipeline", required=True, metavar="NAME", help="a Hugging Face name, a folder, or miniature")
     clip.add_argument("--image", type=Path, metavar="F", help="a picture for the clip to start from")
     clip.add_argument("--output", type=Path, help="a new .mp4 file (default: tpd-1.mp4, tpd-2.mp4, ...)")
-    clip.add_argument("--negative", default="", help="the negative prompt")
     clip.add_argument("--seed", type=seed_number, default=0)
-    own = clip.add_argument_group("sampling (default: the pipeline's own)")
-    for name in ("width", "height", "steps"):
-        own.add_argument(f"--{name}", type=positive_number, metavar="N")
-    own.add_argument("--cfg", type=float)
+    add_sampling_options(clip)
     guidance = clip.add_argument_group("TPD")
     guidance.add_argument("--strength", type=float, default=1.0, help="0 is off (default: 1)")
     for name, choices in (("schedule", SCHEDULES), ("method", METHODS), ("bound", BOUNDS)):
@@ -57,7 +54,7 @@ def _generate(args: argparse.Namespace) -> Outcome:
     image = read_image(args.image) if args.image else None
     plan = decompose(**options_for(Request, args), llm=args.llm, llm_model=args.llm_model)
     print(plan.describe(), file=sys.stderr)
-    from ..pipelines.generation import Sampling, generate
+    from ..pipelines.generation import generate
     from ..pipelines.loading import load_pipeline
     from ..video import save_mp4
 

@@ -30,6 +30,35 @@ def seed_number(text: str) -> int:
     return int(text)
 
 
+def _field_and_column(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    if not column:
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME, such as prompt=caption")
+    return field, column
+
+
+def add_column_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--column",
+        dest="columns",
+        type=_field_and_column,
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the prompt file's column for a field, such as prompt=caption; may be given again",
+    )
+
+
+def add_sampling_options(parser: argparse.ArgumentParser) -> Any:
+    """Each is named as its field of `Sampling`. Gives their group."""
+    group = parser.add_argument_group("sampling (default: the pipeline's own)")
+    group.add_argument("--negative", help="the negative prompt")
+    for name in ("width", "height", "steps"):
+        group.add_argument(f"--{name}", type=positive_number, metavar="N")
+    group.add_argument("--cfg", type=float)
+    return group
+
+
 def add_plan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--llm", metavar="ENDPOINT", help="openai, or a name in endpoints.ini (default: no LLM)")
     parser.add_argument("--llm-model", metavar="M", help="default: the endpoint's own; gpt-4o for openai")

@@ -1,4 +1,4 @@
-"""`tpd suite`, `tpd run` and `tpd report`."""
+"""`tpd suite`, `tpd run`, `tpd report` and `tpd export`."""
 
 import argparse
 import re
@@ -8,31 +8,41 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..evaluation.metrics import Metrics
-from ..study.options import Run
+from ..study.options import DEFAULT_SERVER, Choices, Run
 from .evaluate import add_metric_options
-from .options import AddCommand, Outcome, options_for, positive_number
+from .options import AddCommand, Outcome, add_column_option, options_for, positive_number
+
+
+def add_run_options(parser: argparse.ArgumentParser, default_output: str) -> None:
+    parser.add_argument("--output", type=Path, metavar="FOLDER", help=f"default: {default_output}")
+    parser.add_argument(
+        "--server",
+        dest="servers",
+        action="extend",
+        nargs="+",
+        metavar="URL",
+        help=f"ComfyUI, for a workflow; several share the work (default: {DEFAULT_SERVER})",
+    )
+    parser.add_argument("--prompts", type=Path, metavar="F", help="a prompt file, in place of the study's prompts")
+    add_column_option(parser)
+    parser.add_argument("--dry-run", action="store_true", help="check everything and count the work, then stop")
+    parser.add_argument(
+        "--patience", type=positive_number, metavar="S", help=f"seconds to wait for a lost server ({Run.patience})"
+    )
+
+
+def study_choices(args: argparse.Namespace, **changes: object) -> Choices:
+    columns = {"columns": dict(args.columns)} if args.columns else {}
+    return Choices(prompt_file=args.prompts, changes=changes | columns, has_server=bool(args.servers))
 
 
 def add_to(command: AddCommand) -> None:
     suite = command("suite", "list the bundled prompts", _suite)
     suite.add_argument("--category", metavar="C", help="only this one, such as entry")
 
-    run = command("run", "render and score a study on ComfyUI servers; run it again to resume", _run)
+    run = command("run", "render, score and report a study; run it again to resume", _run)
     run.add_argument("study", metavar="STUDY", help="a study file, or a bundled one: miniature or paper")
-    run.add_argument("--output", type=Path, metavar="FOLDER", help="default: the study's name, and -results")
-    run.add_argument(
-        "--server",
-        dest="servers",
-        action="extend",
-        nargs="+",
-        metavar="URL",
-        help=f"several share the work (default: {Run.servers[0]})",
-    )
-    run.add_argument("--prompts", type=Path, metavar="F", help="a prompt file, in place of the study's prompts")
-    run.add_argument("--dry-run", action="store_true", help="check everything and count the work, then stop")
-    run.add_argument(
-        "--patience", type=positive_number, metavar="S", help=f"seconds to wait for a lost server ({Run.patience})"
-    )
+    add_run_options(run, "the study's name, and -results")
     part = run.add_argument_group("part of the work")
     part.add_argument(
         "--shard", type=_shard, metavar="I/N", help="part I of N, from 1/N to N/N; I alone keeps the last N"
@@ -48,6 +58,14 @@ def add_to(command: AddCommand) -> None:
 
     report = command("report", "write a study's tables as CSV, Markdown and HTML", _report)
     report.add_argument("folder", type=Path, metavar="FOLDER", help="what `tpd run` wrote")
+
+    export = command("export", "copy a study's clips under the names that a benchmark's scorer reads", _export)
+    export.add_argument("folder", type=Path, metavar="FOLDER", help="what `tpd run` wrote")
+    export.add_argument(
+        "--names", required=True, help="storyeval, tc-bench, t2v-compbench, or a pattern such as {id}-{seed}.mp4"
+    )
+    export.add_argument("--to", type=Path, metavar="FOLDER", help="a new folder (default: export, in the study's)")
+    export.add_argument("--only", action="append", default=[], metavar="METHOD", help="may be given again")
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -68,10 +86,11 @@ def _suite(args: argparse.Namespace) -> Outcome:
 def _run(args: argparse.Namespace) -> Outcome:
     from ..study.coverage import Gaps
     from ..study.reading import read_study, validate_metrics
+    from ..study.report import write_report
     from ..study.runner import run_study
 
     run = Run(**{"output": Path(f"{Path(args.study).stem}-results"), **options_for(Run, args)})
-    source, given = read_study(args.study, args.prompts), options_for(Metrics, args)
+    source, given = read_study(args.study, study_choices(args)), options_for(Metrics, args)
     metrics = replace(source.metrics, **given)
     validate_metrics(metrics, given)
     with redirect_stdout(sys.stderr):  # libraries print notices
@@ -81,9 +100,15 @@ def _run(args: argparse.Namespace) -> Outcome:
         return Outcome(summary, "The checks passed. Nothing was rendered.")
     gaps = Gaps(*(counts[name] for name in Gaps._fields))
     has_failed = bool((run.render and gaps.not_rendered) or (run.score and gaps.unscored))
-    advice = "Run this again to retry what is missing." if has_failed else "`tpd report` on it writes the tables."
-    done = f"Rendered {counts['rendered']:,} clips and scored {counts['scored']:,}, in {run.output}."
-    return Outcome(summary, f"{done} {advice}\n{gaps.describe()}", int(has_failed))
+    lines = [f"Rendered {counts['rendered']:,} clips and scored {counts['scored']:,}, in {run.output}."]
+    if run.score and args.shard is None:
+        report = write_report(run.output).summary
+        summary |= {name: report[name] for name in ("finding", "page")}
+        lines += [report["finding"], f"The report: {report['page']}"]
+    else:
+        lines.append("`tpd report` on that folder writes the tables.")
+    lines += ["Run this again to retry what is missing."] * has_failed
+    return Outcome(summary, "\n".join([*lines, gaps.describe()]), int(has_failed))
 
 
 def _report(args: argparse.Namespace) -> Outcome:
@@ -92,3 +117,16 @@ def _report(args: argparse.Namespace) -> Outcome:
     summary, text = write_report(args.folder)
     print(f"The clips side by side, with every table: {summary['page']}", file=sys.stderr)
     return Outcome(summary, text)
+
+
+def _export(args: argparse.Namespace) -> Outcome:
+    from ..study.export import export
+
+    target = args.to or args.folder / "export"
+    files = export(args.folder, args.names, target, args.only)
+    rows = [
+        {"file": str(path), "method": job.method.name, "id": job.prompt.id, "seed": job.seed}
+        for path, job in files.items()
+    ]
+    folders = dict.fromkeys(f"  {path.parent}" for path in files)
+    return Outcome(rows, "\n".join([f"Copied {len(files):,} clips to:", *folders]))

@@ -1,18 +1,17 @@
-"""TPD in stock diffusers pipelines."""
+"""TPD in stock diffusers pipelines. torch and diffusers load on first use."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .attachment import attach
-
 if TYPE_CHECKING:
+    from .attachment import attach
     from .guider import TPDGuidance
 
 __all__ = ["TPDGuidance", "attach"]
+_MODULES = {"attach": ".attachment", "TPDGuidance": ".guider"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "TPDGuidance":  # its base class loads diffusers
-        from .guider import TPDGuidance
-
-        return TPDGuidance
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)

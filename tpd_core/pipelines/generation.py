@@ -6,37 +6,18 @@ from typing import Any
 import torch
 from PIL import Image
 
-from ..checks import require_number
 from ..guidance.settings import Settings
+from ..guidance.status import Status
 from ..guidance.trace import Trace
 from ..plan.model import Plan
+from ..version import VERSION
 from .attachment import attach
 from .families import Audio, OnStep, family_of, stock_class
 from .images import fitted
+from .sampling import Sampling
 
 RECORD_VERSION = 1
 FRAME_ROUNDING = 8  # the most frames that any family has in one latent frame
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sampling:
-    """None takes the model's own value."""
-
-    negative: str = ""
-    seed: int = 0
-    width: int | None = None
-    height: int | None = None
-    frames: int | None = None
-    steps: int | None = None
-    cfg: float | None = None
-    fps: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("width", "height", "frames", "steps", "cfg"):
-            if (value := getattr(self, name)) is not None:
-                require_number(name, value, low=1)
-        if self.fps is not None:
-            require_number("fps", self.fps, low=0.001)
 
 
 @dataclass(frozen=True)
@@ -47,6 +28,8 @@ class Clip:
     record: dict[str, Any]
     """How it was made."""
     trace: Trace
+    status: Status
+    """guided, off as the settings asked, or idle though they asked for TPD."""
     audio: Audio | None = None
 
 
@@ -83,13 +66,18 @@ def generate(
         pipe.maybe_free_model_hooks()  # or a cancelled run would leave its transformer on the GPU
         raise
     frames = family.video(pipe, output).float().cpu().movedim(1, -1)
+    if not frames.sum().isfinite():
+        raise ValueError("The clip holds NaN or infinity, so the render failed. Check the model's precision and VAE.")
+    status: Status = "off" if settings.why_off else "guided" if attachment.trace.guided else "idle"
     used = dict(zip(("frames", "height", "width"), frames.shape, strict=False), steps=pipe.num_timesteps)
     record = {
         "format_version": RECORD_VERSION,
+        "pack_version": VERSION,
+        "status": status,
         "plan": plan.to_dict(),
         "settings": asdict(settings),
         "alpha0": attachment.alpha0,
         "outcome": attachment.outcome,
         "sampling": {**chosen, **used},
     }
-    return Clip(frames, chosen["fps"], record, attachment.trace, family.audio(pipe, output))
+    return Clip(frames, chosen["fps"], record, attachment.trace, status, family.audio(pipe, output))

@@ -16,7 +16,6 @@ from .progress import say
 from .records import Failure, Queued
 from .results import Results
 from .server import JobFailed, JobLost, Server, ServerDown
-from .workflow import job_graph
 
 DEPTH = 2  # one runs and one waits; more would only leave the other servers idle at the end
 POLL_SECONDS = 0.2
@@ -122,7 +121,7 @@ class Feeder:
         self.results.add(Queued(key=job.key, job_id=job_id))  # first, so that a rerun can find the job
         self.sent[job_id] = job
         try:
-            self.server.submit(job_graph(job.method.graph, job.prompt.plan, job.seed, job_id), job_id)
+            self.server.submit(self.server.graph_for(job, job_id), job_id)
         except JobFailed as error:
             self._fail(self.sent.pop(job_id), error)
         return job_id in self.sent

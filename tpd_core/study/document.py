@@ -1,7 +1,7 @@
 """Reads YAML as text, lists and mappings that know their lines. Nothing is constructed, so a tag can run no code."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from pathlib import Path
@@ -54,17 +54,23 @@ def suggest(name: str, choices: Collection[str]) -> str:
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """`changes` stand in for fields at the top of the file."""
+
+    def __init__(self, path: Path, changes: Mapping[str, object]) -> None:
+        self.path, self._changed = path, set(changes)
         self._lines: dict[Keys, int] = {}
         try:
             root = self._compose(read_text(path, MAX_BYTES))
             self.data = self._plain(root, (), root.start_mark.line + 1)
         except RecursionError:
             raise ValueError(f"{path} is nested too deeply to be a study.") from None
+        if isinstance(self.data, dict):
+            self.data |= changes
 
     def place(self, *keys: str | int) -> str:
         """The file, and the line of the value at these keys, or of the nearest one above it."""
+        if keys and keys[0] in self._changed:
+            return "The command line"
         return f"{self.path}, line {self._lines[self._known(keys)]}"
 
     def at(self, *keys: str | int) -> AbstractContextManager[None]:
@@ -84,7 +90,8 @@ class Document:
         return known
 
     def _explain(self, error: Any) -> str:
-        keys, cause = self._known(error["loc"]), error.get("ctx", {}).get("error")
+        is_changed = error["loc"] and error["loc"][0] in self._changed
+        keys, cause = error["loc"][:1] if is_changed else self._known(error["loc"]), error.get("ctx", {}).get("error")
         name = next((key for key in reversed(keys) if isinstance(key, str)), "the study")
         name = f"an entry of {name}" if keys and isinstance(keys[-1], int) else name
         if isinstance(cause, UnknownField):

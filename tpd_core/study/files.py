@@ -12,12 +12,11 @@ def file_beside(other: Path, name: str, suffixes: tuple[str, ...]) -> Path:
     folder, path = other.parent.resolve(), other.parent / name.replace("\\", "/")
     target = path.resolve()
     if not target.is_relative_to(folder) or any(part.startswith(".") for part in target.relative_to(folder).parts):
-        raise ValueError(f"{name} is hidden or outside the study's folder; copy it there.")
+        raise ValueError(f"{name} is hidden or outside the folder of {other.name}; copy it there.")
     if target.suffix.lower() not in suffixes or not target.is_file():
         raise ValueError(f"there is no {' or '.join(suffixes)} file {name!r} in {folder}.")
     return path
 
 
-def find_workflow(study: Path, name: str) -> Path:
-    bundled = {path.stem: path for path in BUNDLED_WORKFLOWS.glob("*.json")}
-    return bundled.get(name) or file_beside(study, name, (".json",))
+def bundled_workflow(name: str) -> Path | None:
+    return {path.stem: path for path in BUNDLED_WORKFLOWS.glob("*.json")}.get(name)

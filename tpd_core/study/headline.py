@@ -72,7 +72,10 @@ def warnings(findings: Findings) -> list[str]:
 def scope(findings: Findings) -> str:
     study = findings.study
     prompts = len({row[0].job.prompt.key for row in findings.rows})
-    counts = {"Prompts": (prompts, len(study.prompts)), "Methods": (len(findings.by_method), len(study.methods))}
+    counts = {
+        "Prompts": (prompts, len(study.distinct_prompts)),
+        "Methods": (len(findings.by_method), len(study.methods)),
+    }
     parts = (f"{name}: {n:,}{f' of {whole:,}' * (n < whole)}." for name, (n, whole) in counts.items())
     return f"{' '.join(parts)} Seeds: {len(study.seeds):,}. Clips: {len(findings.cells):,}. {findings.gaps.describe()}"
 

@@ -6,7 +6,7 @@ from functools import cache
 from ..graphs import Graph, title
 from .model import Job
 from .server import Server
-from .workflow import CACHE_BREAKER, job_graph
+from .workflow import CACHE_BREAKER
 
 
 def check_servers(servers: Sequence[Server], jobs: Sequence[Job], places: Mapping[str, str]) -> None:
@@ -16,7 +16,7 @@ def check_servers(servers: Sequence[Server], jobs: Sequence[Job], places: Mappin
     for server in servers:
         input_types = cache(server.input_types)
         for name, job in samples.items():
-            graph = job_graph(job.method.graph, job.prompt.plan, job.seed, "check")
+            graph = server.graph_for(job, "check")
             found = list(_unchecked_by_server(graph, input_types)) or server.objections(graph)
             problems += [f"{places[name]}: {name} cannot run on {server.name}. {problem}" for problem in found]
     if problems:

@@ -1,16 +1,18 @@
 """Reads a study file. Every mistake that shows without a server is found here, with its line."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..checks import require_choice
+from ..checks import errors_at, require_choice
 from ..evaluation.metrics import Metrics
 from .document import Document
 from .methods import read_methods
-from .model import Study
+from .model import Method, Prompt, Study
+from .options import Choices
 from .prompts import study_prompts
 from .schema import StudySection, Versioned
+from .workflow import start_image_node
 
 MAX_CLIPS = 1_000_000
 BUNDLED_STUDIES = Path(__file__).parent / "bundled"
@@ -23,16 +25,16 @@ class StudyFile(NamedTuple):
     """Where each method is defined."""
 
 
-def read_study(name: str, prompt_file: Path | None = None) -> StudyFile:
-    """`name` is a file or a bundled study. `prompt_file` stands in for its prompts."""
+def read_study(name: str, choices: Choices = Choices()) -> StudyFile:
+    """`name` is a file or a bundled study."""
     bundled = {path.stem: path for path in sorted(BUNDLED_STUDIES.glob("*.yaml"))}
     path = bundled.get(name, Path(name))
     if not path.is_file():
         raise ValueError(f"{name} is neither a study file nor a bundled study ({', '.join(bundled)}).")
-    document = Document(path)
+    document = Document(path, choices.changes)
     document.validate(Versioned)
     top = document.validate(StudySection)
-    methods, places = read_methods(document, top)
+    methods, places = read_methods(document, top, choices)
     baseline = top.baseline or methods[0].name
     with document.at("baseline"):
         require_choice("baseline", baseline, tuple(places))
@@ -40,10 +42,19 @@ def read_study(name: str, prompt_file: Path | None = None) -> StudyFile:
     metrics = Metrics(**scoring)
     with document.at("scoring"):
         validate_metrics(metrics, scoring)
-    prompts = study_prompts(document, top, prompt_file, MAX_CLIPS // (len(top.seeds) * len(methods)))
+    prompts = study_prompts(document, top, choices.prompt_file, MAX_CLIPS // (len(top.seeds) * len(methods)))
+    _require_start_images(methods, prompts, places)
     title = top.title or path.stem
     study = Study(title, prompts, methods, tuple(top.seeds), baseline, metrics.metrics, top.published_in)
     return StudyFile(study, metrics, places)
+
+
+def _require_start_images(methods: Sequence[Method], prompts: Sequence[Prompt], places: Mapping[str, str]) -> None:
+    """A workflow must have a place for them. A pipeline is checked with its model's files."""
+    if any(prompt.image for prompt in prompts):
+        for method in (method for method in methods if method.graph):
+            with errors_at(places[method.name]):
+                start_image_node(method.graph)
 
 
 def validate_metrics(metrics: Metrics, given: Collection[str]) -> None:

@@ -31,8 +31,11 @@ def choose_jobs(study: Study, run: Run) -> list[Job]:
     return sorted((job for row in rows for job in row), key=lambda job: order.index(job.method.weights))
 
 
-def run_study(source: StudyFile, run: Run) -> dict[str, int]:
-    """Counts of what there was to do and, unless this is a dry run, of what was done and what is still missing."""
+def run_study(source: StudyFile, run: Run, renderer: Renderer | None = None) -> dict[str, int]:
+    """Counts of what there was to do and, unless this is a dry run, of what was done and what is still missing.
+
+    `renderer` makes all the clips, in place of ComfyUI and diffusers.
+    """
     study = replace(source.study, metrics=source.metrics.metrics)
     run = _with_shard_count(run)
     jobs = choose_jobs(study, run)
@@ -42,7 +45,8 @@ def run_study(source: StudyFile, run: Run) -> dict[str, int]:
         results = Results(run.output)
         to_render = _lacking_clips(jobs, results, run)
         no_event = _count_prompts_with_no_event(study, run) if to_render else 0
-        renderers = _checked_renderers(source, run, to_render, jobs, results)
+        renderers = [(renderer, to_render)] if renderer else list(_renderers(source, run, to_render))
+        _check_renderers(renderers, jobs, results)
         scoring = stack.enter_context(_scoring(source.metrics, results, run, bool(to_render))) if run.score else None
         in_reach = [job for job in jobs if run.render or job.key in results.clips]
         to_score = [job for job in in_reach if scoring and scoring.needed(job)]
@@ -65,8 +69,8 @@ def run_study(source: StudyFile, run: Run) -> dict[str, int]:
             if scoring:
                 scoring.submit(job)
 
-        for renderer, own_jobs in renderers:
-            renderer.render(own_jobs, results, on_end)
+        for own_renderer, own_jobs in renderers:
+            own_renderer.render(own_jobs, results, on_end)
         counts["scored"] = scoring.wait() if scoring else 0
     counts["rendered"] = sum(job.key in results.clips for job in to_render)
     return counts | Gaps.among([cell_for(job, results, study.metrics) for job in jobs])._asdict()
@@ -99,17 +103,23 @@ def _count_prompts_with_no_event(study: Study, run: Run) -> int:
     return len(idle)
 
 
-def _checked_renderers(
-    source: StudyFile, run: Run, to_render: Sequence[Job], jobs: Sequence[Job], results: Results
-) -> list[tuple[Renderer, Sequence[Job]]]:
+def _renderers(source: StudyFile, run: Run, jobs: Sequence[Job]) -> Iterator[tuple[Renderer, Sequence[Job]]]:
     """Each with its jobs."""
-    renderers: list[tuple[Renderer, Sequence[Job]]] = [(ComfyRenderer(run, source.places), to_render)]
-    renderers = [(renderer, own_jobs) for renderer, own_jobs in renderers if own_jobs]
+    if on_servers := [job for job in jobs if not job.method.pipeline]:
+        yield ComfyRenderer(run, source.places), on_servers
+    if in_diffusers := [job for job in jobs if job.method.pipeline]:
+        from .pipeline_renderer import PipelineRenderer  # slow to load
+
+        yield PipelineRenderer(source.places), in_diffusers
+
+
+def _check_renderers(
+    renderers: Sequence[tuple[Renderer, Sequence[Job]]], jobs: Sequence[Job], results: Results
+) -> None:
     versions = [clip.pack_version for job in jobs if (clip := results.clips.get(job.key))]
     versions += [version for renderer, own_jobs in renderers for version in renderer.check(own_jobs)]
     if warning := mixed_versions("clips", versions):
         say(f"{warning} The report says so. For clips of one version, give a new --output.")
-    return renderers
 
 
 @contextmanager

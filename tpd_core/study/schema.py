@@ -22,6 +22,8 @@ from ..checks import require_number, require_version, require_whole_number
 from ..evaluation.metrics import Metrics
 from ..evaluation.registry import METRICS
 from ..guidance.settings import Settings
+from ..pipelines.sampling import Sampling
+from ..prompt_files.columns import Columns
 from .document import Quoted, UnknownField
 
 FORMAT_VERSION = 1
@@ -61,14 +63,14 @@ def _is_blank(value: object, name: str) -> bool:
     return value in ("", "null") and name != "settings"  # blank settings are the default ones
 
 
-def _section_of(kind: Any, may_sweep: bool) -> Any:
+def _section_of(kind: Any, may_sweep: bool, without: str = "") -> Any:
     """For a dataclass that checks itself. Each field is tried alone, so that an error has its own line."""
 
     def try_alone(name: str, value: object) -> None:
         kind(**{name: value})
 
     types, defined = get_type_hints(kind), dict[str, Any]()
-    for name in (field.name for field in fields(kind)):
+    for name in (field.name for field in fields(kind) if field.name != without):
         is_tuple = get_origin(types[name]) is tuple
         one = Annotated[_one_or_more(str), AfterValidator(tuple)] if is_tuple else types[name]
         checked = Annotated[one, _checked(partial(try_alone, name))]  # type: ignore[valid-type]
@@ -86,6 +88,7 @@ _Seed = Annotated[int, _checked(partial(require_whole_number, "A seed", low=0, h
 _Input: Any = _one_or_more(Annotated[Any, _checked(_require_scalar)])
 _Figure = Annotated[float, _checked(partial(require_number, "A published figure", low=-1))]
 _Settings, _Scoring = _section_of(Settings, may_sweep=True), _section_of(Metrics, may_sweep=False)
+_Sampling = _section_of(Sampling, may_sweep=True, without="seed")
 
 
 class Source(Section):
@@ -93,6 +96,8 @@ class Source(Section):
 
     workflow: Text | None = None
     set: dict[str, dict[str, _Input]] = {}
+    pipeline: Text | None = None
+    sampling: _Sampling | None = None  # type: ignore[valid-type]
 
 
 class MethodSection(Source):
@@ -118,6 +123,7 @@ class Versioned(BaseModel):
 class StudySection(Source, Versioned):
     prompts: Annotated[_File | _List | _Categories, _KINDS]
     methods: Annotated[dict[str, MethodSection], Field(min_length=1)]
+    columns: Annotated[dict[str, Text], _checked(Columns)] = {}
     title: Text | None = None
     seeds: Annotated[list[_Seed], Field(min_length=1)] = [0]
     baseline: Text | None = None

@@ -1,7 +1,7 @@
 """One ComfyUI server, over its HTTP API."""
 
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -9,10 +9,12 @@ import requests
 
 from ..graphs import Graph, title
 from ..guidance.status import weightiest
-from .workflow import FILE_NAME, SAVERS, only_node
+from .model import Job
+from .workflow import FILE_NAME, SAVERS, job_graph, only_node
 
 TIMEOUT = (10, 120)  # a server that loads a large model is slow to answer
-CLIP_TYPES = (".mp4", ".webm", ".mkv", ".mov", ".webp")
+CLIP_TYPES = (".mp4", ".webm", ".mkv", ".mov", ".webp", ".gif")
+FILE_PLACE = ("filename", "subfolder", "type")
 
 
 class ServerDown(OSError):
@@ -48,10 +50,10 @@ class Server:
         # Clusters set a proxy for the way out, which cannot reach this machine's own ports.
         self._session.trust_env = parts.hostname not in ("localhost", "127.0.0.1", "::1")
 
-    def _request(self, path: str, body: object = None, accept: Iterable[int] = (), **query: str) -> requests.Response:
-        method = "GET" if body is None else "POST"
+    def _request(self, path: str, body: object = None, accept: Iterable[int] = (), **more: Any) -> requests.Response:
+        method = "GET" if body is None and "files" not in more else "POST"
         try:
-            response = self._session.request(method, self._url + path, params=query, json=body, timeout=TIMEOUT)
+            response = self._session.request(method, self._url + path, json=body, timeout=TIMEOUT, **more)
         except requests.RequestException:
             raise ServerDown(f"{self.name} does not answer") from None
         if response.status_code not in (200, *accept):
@@ -84,6 +86,16 @@ class Server:
         return {
             name: spec[0] for part in ("required", "optional") for name, spec in info["input"].get(part, {}).items()
         }
+
+    def graph_for(self, job: Job, job_id: str) -> Graph:
+        """It sends the job's start image, if it has one. The server keeps one copy of equal files."""
+        name = ""
+        if image := job.prompt.image:
+            path = Path(image.path)
+            files = {"image": (image.sha256 + path.suffix.lower(), path.read_bytes())}
+            stored = self._json(self._request("/upload/image", files=files, data={"subfolder": "tpd-study"}))
+            name = f"{stored['subfolder']}/{stored['name']}"
+        return job_graph(job.method.graph, job.prompt.plan, job.seed, job_id, name)
 
     def objections(self, graph: Graph) -> list[str]:
         """What the server's own validation finds. It has no dry run, so one input is spoiled and nothing is queued."""
@@ -129,10 +141,11 @@ class Server:
             raise JobFailed(f"{error['node_type']}: {error['exception_message'].strip()}")
         if "execution_success" not in events:
             raise JobLost("it was interrupted")
-        files = entry["outputs"].get(only_node(entry["prompt"][2], *SAVERS), {}).get("images", [])
+        saved = entry["outputs"].get(only_node(entry["prompt"][2], *SAVERS), {})
+        files = saved.get("images") or saved.get("gifs", [])  # VHS lists any video as a gif
         if len(files) != 1 or (suffix := PurePosixPath(files[0]["filename"]).suffix) not in CLIP_TYPES:
             raise JobFailed(f"The workflow saved {len(files)} files, where a study takes one video.")
-        response = self._request("/view", None, [404], **files[0])
+        response = self._request("/view", None, [404], params={name: files[0][name] for name in FILE_PLACE})
         if response.status_code == 404:
             raise JobLost("its file is gone")
         milliseconds = events["execution_success"]["timestamp"] - events["execution_start"]["timestamp"]

@@ -62,7 +62,7 @@ def _overall(findings: Findings) -> Table:
         idle = sum(bool(cell.why_idle) for cell in findings.by_method[name])
         time = "–" if seconds is None else f"{seconds:.2f}" + (f" (× {seconds / base:.2f})" if base else "")
         rows.append([name, *means[name], f"{clips} of {planned}" + f" (TPD idle on {idle})" * bool(idle), time])
-    note = "Mean ± standard deviation, with the best in bold. Time is the median, from prompt to saved clip."
+    note = "Mean ± standard deviation, with the best in bold. Time is the median for one clip."
     return Table("Overall", note, ["Method", *map(heading, findings.metrics), "Clips", "Seconds per clip"], rows)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checks import errors_at
-from ..graphs import GUIDES, Graph, sources, title, upstream
+from ..graphs import GUIDES, Graph, require_one_clip, sources, title, upstream
 from ..guidance.settings import Settings
 from ..plan.model import Plan
 from ..stored import digest
@@ -16,7 +16,8 @@ from .document import Quoted, read_text, suggest
 
 MAX_BYTES = 5_000_000
 PLANNER = "TPDDecompose"
-SAVERS = ("SaveVideo", "SaveWEBM", "SaveAnimatedWEBP")
+SAVERS = ("SaveVideo", "SaveWEBM", "SaveAnimatedWEBP", "VHS_VideoCombine")
+START_IMAGE = "start image"
 ONE_WIRE = "TPDGuidance"
 SEEDS = ("seed", "noise_seed")
 FILE_NAME = "filename_prefix"
@@ -106,6 +107,26 @@ def only_node(graph: Graph, *class_types: str) -> str:
     return found[0]
 
 
+def start_image_node(graph: Graph) -> str:
+    loaders = _nodes(graph, "LoadImage")
+    titled = [node_id for node_id in loaders if title(graph[node_id]).lower() == START_IMAGE]
+    if len(titled or loaders) != 1:
+        advice = f"title one of them {START_IMAGE!r}" if loaders else "choose one that starts from a picture"
+        raise ValueError(f"the prompts have images, but the workflow has {len(loaders)} Load Image nodes; {advice}.")
+    return (titled or loaders)[0]
+
+
+def require_plain_clip(graph: Graph) -> None:
+    """One clip, in a video file, that plays once and forwards."""
+    require_one_clip(graph, saver_id := only_node(graph, *SAVERS))
+    saver = graph[saver_id]
+    for name in ("pingpong", "loop_count", "meta_batch"):  # of VHS Video Combine
+        if saver["inputs"].get(name):
+            raise ValueError(f"{title(saver)} has {name} on, so events would be scored at wrong times; turn it off.")
+    if str(file_format := saver["inputs"].get("format")).endswith("png"):
+        raise ValueError(f"{title(saver)} saves {file_format}, which is no video; choose video/h264-mp4.")
+
+
 def prune(graph: Graph) -> Graph:
     """A copy of the saving node and its ancestors, each after its sources."""
     used = upstream(graph, only_node(graph, *SAVERS))
@@ -188,12 +209,15 @@ def asks_for_tpd(graph: Graph) -> bool:
     return any(inputs.get("strength") != 0 for inputs in guides) and "cfg" not in methods
 
 
-def job_graph(graph: Graph, plan: Plan, seed: int, job_id: str) -> Graph:
+def job_graph(graph: Graph, plan: Plan, seed: int, job_id: str, image: str = "") -> Graph:
+    """`image` is the start image's name on the server."""
     graph = prune(graph)
     for node in graph.values():
         node["inputs"] |= {name: seed for name in SEEDS if name in node["inputs"]}
     inputs = {"prompt": plan.prompt, "plan_json": json.dumps(plan.to_dict()), CACHE_BREAKER: job_id}
     graph[only_node(graph, PLANNER)]["inputs"] = inputs
+    if image:
+        graph[start_image_node(graph)]["inputs"]["image"] = image
     # The server lists the folder at every save, so no folder may grow large.
     graph[only_node(graph, *SAVERS)]["inputs"][FILE_NAME] = f"tpd-study/{job_id[:2]}/{job_id}"
     return graph

@@ -121,6 +121,12 @@ def split_at_quotes(prompt: str, events: Sequence[str], source: str, first_state
     return assemble(prompt, pieces, source)
 
 
+def _as_clause(event: str) -> str:
+    """ "And then the lid closes." becomes "the lid closes"."""
+    clause = re.sub(r"(?i)^(?:and |then )+", "", event).rstrip(".。")
+    return re.sub(r"^(?:The|An?) ", lambda article: article[0].lower(), clause)
+
+
 def prefixes_for(prompt: str, early: str, events: Sequence[str]) -> tuple[str, ...]:
     """For a scene and events from elsewhere. Those in other words than the prompt's go before the closing style."""
     if len(events) < 2:
@@ -129,5 +135,5 @@ def prefixes_for(prompt: str, early: str, events: Sequence[str]) -> tuple[str, .
         return quoted.prefixes
     end = max((piece.end for piece in cut(early, at_connectives=False) if not piece.style), default=len(early))
     joint = ", then " if prompt.isascii() else "，" if is_chinese(prompt[-1]) else ", "
-    texts = [early[:end], *(event.removeprefix("then ").rstrip(".。") for event in events[:MAX_GUIDED_EVENTS])]
+    texts = [early[:end], *map(_as_clause, events[:MAX_GUIDED_EVENTS])]
     return tuple(joint.join(filter(None, texts[:count])) + early[end:] for count in range(2, len(texts)))

@@ -1,7 +1,8 @@
 # The seven methods that the paper ran on Mochi, and this pack's default, on the bundled tiny model.
 format_version: 1
 title: The miniature study
-workflow: miniature_ksampler
+pipeline: miniature
+workflow: miniature_ksampler  # used with --server
 seeds: [0, 1, 2]
 scoring:
   metrics: [miniature]
@@ -26,6 +27,7 @@ methods:
     settings: {method: cfg}
   CFG Scale-Up:
     settings: {method: cfg}
+    sampling: {cfg: 9}
     set:
       KSampler: {cfg: 9}
   Always-Add:

@@ -7,9 +7,9 @@ from tqdm import tqdm
 
 from ..checks import errors_at
 from ..llm import Chat
-from .decompose import Request, find_clauses, make_plan, open_chat
-from .files import Entry
-from .model import Plan
+from ..plan.decompose import Request, find_clauses, make_plan, open_chat
+from ..plan.model import Plan
+from .reading import Entry
 
 
 def decompose_entries(entries: list[Entry], llm: str | None, llm_model: str | None, jobs: int) -> list[Plan]:
