@@ -55,7 +55,7 @@ def test_an_unscored_verdict_is_asked_for_again_and_nothing_is_overwritten(serve
 
 def test_a_batch_is_refused_unless_one_clip_is_picked_from_it(server, extras, models):
     graph = workflow() | {"clip": scoring(models)["clip"]}
-    graph["empty"] = node("EmptyHunyuanLatentVideo", width=128, height=128, length=29, batch_size=2)
+    graph["empty"] = node("EmptyHunyuanLatentVideo", width=64, height=64, length=29, batch_size=2)
     graph["repeated"] = node("RepeatLatentBatch", samples=graph[SAMPLER]["inputs"]["latent_image"], amount=2)
     for source in ("empty", "repeated"):
         graph[SAMPLER]["inputs"]["latent_image"] = [source, 0]

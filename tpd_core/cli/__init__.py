@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from ..llm import LLMError
-from . import decompose, demo, evaluate, generate, study
+from . import calibrate, decompose, demo, evaluate, generate, study
 from .options import Outcome
 
 
@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    for module in (demo, decompose, generate, evaluate, study):
+    for module in (demo, decompose, generate, evaluate, study, calibrate):
         module.add_to(command)
     return parser
 

@@ -1,4 +1,4 @@
-"""Registers the paper's three scorers. Their models and libraries load only when they are used."""
+"""Registers the paper's three scorers and our keyless signs. Their models and libraries load on first use."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,6 +10,8 @@ from .verdicts import read_version_1_again
 
 if TYPE_CHECKING:
     from .evaluator import Evaluator
+
+SIGNS_VERSION = 1  # raise it when signs.py gives other values
 
 
 def _load_clip(evaluator: "Evaluator") -> Loaded:
@@ -37,6 +39,14 @@ def _load_judge(evaluator: "Evaluator") -> Loaded:
     return Loaded(partial(score_judge, chat=chat), {**judge, "rubrics": rubrics.VERSION})
 
 
+def _load_signs(evaluator: "Evaluator") -> Loaded:
+    from .clip import ClipModel
+    from .signs import score_signs
+
+    name = evaluator.metrics.clip_model
+    return Loaded(partial(score_signs, clip=evaluator.model(ClipModel, name)), {"model": name, "rule": SIGNS_VERSION})
+
+
 _CLIP_METRICS = (
     Metric("clip_score", "CLIPScore", "How like the prompt the frames are, as a cosine."),
     Metric("clip_early", "CLIP-early", "How like the scene alone the late frames still are.", lower_is_better=True),
@@ -48,9 +58,15 @@ _JUDGE_METRICS = (
     Metric("eps", "EPS", "The judge's rating, from 1 to 5, of how well the scene survives."),
     *event_metrics("judge"),
 )
+_SIGNS_METRICS = (
+    Metric("clean_event", "Clean event", "From 0 to 1: the event came, times the picture was kept."),
+    Metric("event_came", "Event came", "From 0 to 1: how much more like the event the late frames are than the first."),
+    Metric("picture_kept", "Picture kept", "From 0 to 1: no frame is much more burnt or harsh than the opening."),
+)
 
 register(Scorer("clip", _CLIP_METRICS, _load_clip))
 register(Scorer("blip", _BLIP_METRICS, _load_blip))
 register(
     Scorer("judge", _JUDGE_METRICS, _load_judge, sees_events=True, is_remote=True, from_version_1=read_version_1_again)
 )
+register(Scorer("signs", _SIGNS_METRICS, _load_signs, sees_events=True))

@@ -93,7 +93,7 @@ def _lists(top: Source, own: MethodSection, keys: Keys, is_pipeline: bool) -> di
                 found |= {(part, name): values for name, values in section.given().items()}
         lists = {place: values for place, values in lists.items() if place not in found}
         lists |= {(*prefix, *place): values for place, values in found.items()}
-    return lists
+    return lists | ({(*keys, "strength"): own.strength} if own.strength else {})
 
 
 def _under(choice: Choice, *keys: str | int) -> Choice:
@@ -108,7 +108,8 @@ def _pipeline_call(document: Document, name: str, keys: Keys, choice: Choice) ->
     sampling = Sampling(**_fields(choice, "sampling") | _fields(choice, *keys, "sampling"))
     beside = document.path.parent / name
     source = str(beside.resolve()) if (beside / "model_index.json").is_file() else name
-    return PipelineCall(name, source, sampling, Settings(**_fields(choice, *keys, "settings")))
+    settings = Settings(**_fields(choice, *keys, "settings") | _fields(choice, *keys, "strength"))
+    return PipelineCall(name, source, sampling, settings)
 
 
 def _fingerprint(call: PipelineCall) -> str:
@@ -129,6 +130,9 @@ def _graph(document: Document, top: StudySection, name: str, choice: Choice, wor
     if "settings" in own.model_fields_set:
         with document.at(*keys, "settings"):
             workflow.set_settings(graph, _fields(choice, *keys, "settings"))
+    if own.strength:
+        with document.at(*keys, "strength"):
+            workflow.set_strength(graph, choice[(*keys, "strength")])
     graph = _with_inputs(document, workflow.prune(graph), _under(choice, *keys, "set"))
     with document.at(*keys):
         workflow.only_node(graph, workflow.PLANNER)

@@ -1,7 +1,7 @@
 """A study as a frozen value, and its jobs. A job's key holds all that its clip depends on."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -64,6 +64,12 @@ class Method:
         return not self.pipeline.settings.why_off if self.pipeline else workflow.asks_for_tpd(self.graph)
 
     @cached_property
+    def strength(self) -> float:
+        if not self.asks_for_tpd:
+            return 0
+        return self.pipeline.settings.strength if self.pipeline else workflow.strength(self.graph)
+
+    @cached_property
     def weights(self) -> str:
         """The same for methods that load the same models."""
         return self.pipeline.name if self.pipeline else workflow.models(self.graph)
@@ -94,6 +100,8 @@ class Study:
     metrics: tuple[str, ...]
     """The scorers that must have seen every clip for the study to be complete."""
     published_in: str = ""
+    find_strength: bool = False
+    """Whether the report recommends one of the methods' strengths."""
 
     @cached_property
     def distinct_prompts(self) -> list[Prompt]:
@@ -122,13 +130,13 @@ class Study:
         return [[job for job in row if not only or job.method.name in only] for row in rows]
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in ("title", "seeds", "baseline", "metrics", "published_in")}
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
         methods, prompts = list(map(asdict, self.methods)), prompt_records(self.prompts)
         return {"format_version": FORMAT_VERSION, **parts, "methods": methods, "prompts": prompts}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Study":
-        if stored.get("format_version") != 1:  # which lacks only images and pipelines
+        if stored.get("format_version") != 1:  # which lacks only fields that have defaults
             require_version("The manifest", stored, FORMAT_VERSION)
         prompts = [{**row, "plan": Plan.from_dict(row)} for row in stored["prompts"]]
         return validated(cls, {**stored, "prompts": prompts}, "The manifest")

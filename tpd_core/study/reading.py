@@ -45,8 +45,20 @@ def read_study(name: str, choices: Choices = Choices()) -> StudyFile:
     prompts = study_prompts(document, top, choices.prompt_file, MAX_CLIPS // (len(top.seeds) * len(methods)))
     _require_start_images(methods, prompts, places)
     title = top.title or path.stem
-    study = Study(title, prompts, methods, tuple(top.seeds), baseline, metrics.metrics, top.published_in)
+    if top.find_strength:
+        with document.at("find_strength"):
+            _require_sweep(methods, metrics)
+    seeds = tuple(top.seeds)
+    study = Study(title, prompts, methods, seeds, baseline, metrics.metrics, top.published_in, top.find_strength)
     return StudyFile(study, metrics, places)
+
+
+def _require_sweep(methods: Sequence[Method], metrics: Metrics) -> None:
+    strengths = {method.strength for method in methods}
+    if len(strengths) < max(2, len(methods)) or 0 not in strengths:
+        raise ValueError("finding a strength takes one method without TPD, and others that each have their own.")
+    if not {"signs", "judge"} & set(metrics.metrics):
+        raise ValueError("finding a strength takes signs or judge among the metrics.")
 
 
 def _require_start_images(methods: Sequence[Method], prompts: Sequence[Prompt], places: Mapping[str, str]) -> None:

@@ -10,8 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..evaluation.scores import Summary
 from . import headline, tables
+from .advice import Advice, advise
 from .findings import Difference, Findings, Timing
-from .plots import difference_plot
+from .plots import difference_plot, strength_plot
 from .results import Results
 
 CLIPS_PER_PAGE = 400
@@ -27,6 +28,7 @@ class _Parts(NamedTuple):
     """What the page and the Markdown both show."""
 
     finding: str
+    advice: Advice | None
     scope: str
     warnings: list[str]
     makers: list[str]
@@ -35,6 +37,7 @@ class _Parts(NamedTuple):
 
 
 def write_report(folder: Path) -> Report:
+    """Into `report`, within the folder that a run wrote."""
     findings = Findings.gather(Results(folder))
     target = folder / "report"
     target.mkdir(exist_ok=True)
@@ -43,8 +46,10 @@ def write_report(folder: Path) -> Report:
     records = _records(findings)
     for name, (header, rows) in {**records, "clips": _clip_records(findings)}.items():
         _write_csv(target / f"{name}.csv", header, rows)
+    advice = advise(findings) if findings.study.find_strength else None
     parts = _Parts(
-        finding=headline.finding(findings),
+        finding=advice.text if advice else headline.finding(findings),
+        advice=advice,
         scope=headline.scope(findings),
         warnings=headline.warnings(findings),
         makers=headline.makers(findings),
@@ -59,6 +64,9 @@ def write_report(folder: Path) -> Report:
     summary |= findings.gaps._asdict()
     summary |= {"warnings": parts.warnings, "made_by": parts.makers, "baseline": findings.study.baseline}
     summary |= {name: [dict(zip(header, row, strict=True)) for row in rows] for name, (header, rows) in records.items()}
+    if advice:
+        strengths = [{"strength": strength, **outcome._asdict()} for strength, outcome in advice.outcomes.items()]
+        summary["advice"] = {"strength": advice.strength, "scored_by": advice.scored_by, "strengths": strengths}
     return Report(summary, text)
 
 
@@ -141,6 +149,7 @@ def _write_pages(target: Path, findings: Findings, parts: _Parts) -> None:
     pages = ["index.html", *(f"clips-{number}.html" for number in range(2, len(chunks) + 1))]
     plots = [difference_plot(findings, metric) for metric in findings.compared_metrics]
     shared = {"study": findings.study, "metrics": findings.metrics, "plots": plots, "pages": pages, **parts._asdict()}
+    shared["sweep"] = parts.advice and parts.advice.outcomes and strength_plot(parts.advice)
     for number, rows in enumerate(chunks):
         with _create(target / pages[number]) as file:
             file.write(template.render(rows=rows, page=number, **shared))

@@ -87,6 +87,7 @@ _Categories = Annotated[dict[str, Annotated[_File | _List, _KINDS]], Tag("<map>"
 _Seed = Annotated[int, _checked(partial(require_whole_number, "A seed", low=0, high=2**63 - 1))]
 _Input: Any = _one_or_more(Annotated[Any, _checked(_require_scalar)])
 _Figure = Annotated[float, _checked(partial(require_number, "A published figure", low=-1))]
+_Strength: Any = _one_or_more(Annotated[float, _checked(partial(require_number, "strength"))])
 _Settings, _Scoring = _section_of(Settings, may_sweep=True), _section_of(Metrics, may_sweep=False)
 _Sampling = _section_of(Sampling, may_sweep=True, without="seed")
 
@@ -102,7 +103,15 @@ class Source(Section):
 
 class MethodSection(Source):
     settings: _Settings | None = None  # type: ignore[valid-type]
+    strength: _Strength | None = None
+    """Unlike `settings`, it leaves a workflow's other settings as they are."""
     published: dict[str, _Figure] = {}
+
+    @model_validator(mode="after")
+    def _one_strength(self) -> "MethodSection":
+        if self.strength and "strength" in getattr(self.settings, "model_fields_set", ()):
+            raise ValueError("strength is there twice, once within settings; keep one.")
+        return self
 
     @field_validator("published")
     @classmethod
@@ -129,6 +138,7 @@ class StudySection(Source, Versioned):
     baseline: Text | None = None
     scoring: _Scoring = _Scoring()  # type: ignore[valid-type]
     published_in: str = ""
+    find_strength: bool = False
 
     @field_validator("seeds")
     @classmethod

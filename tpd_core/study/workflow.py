@@ -188,11 +188,27 @@ def _typed(text: str) -> str | bool | int | float:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
+def _required_guides(graph: Graph) -> list[str]:
+    if not (guides := _nodes(graph, *GUIDES)):
+        raise ValueError(f"TPD's settings need a {' or '.join(GUIDES)} node in the workflow.")
+    return guides
+
+
+def set_strength(graph: Graph, strength: float) -> None:
+    for guide in _required_guides(graph):
+        graph[guide]["inputs"]["strength"] = strength
+
+
+def strength(graph: Graph) -> float:
+    """The largest that a TPD node has typed in."""
+    given = (graph[guide]["inputs"].get("strength") for guide in _nodes(graph, *GUIDES))
+    return max((value for value in given if isinstance(value, int | float)), default=0)
+
+
 def set_settings(graph: Graph, given: Mapping[str, Any]) -> None:
     """Replace all of TPD's settings: what is not given takes its default, whatever the workflow says."""
     settings = Settings(**given)
-    if not (guides := _nodes(graph, *GUIDES)):
-        raise ValueError(f"settings need a {' or '.join(GUIDES)} node in the workflow.")
+    guides = _required_guides(graph)
     values = {
         name: getattr(settings, name) for name in ("strength", "schedule", "method", "bound", "beta", "q", *given)
     }
