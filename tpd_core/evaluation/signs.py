@@ -22,7 +22,7 @@ LONGEST_SIDE = 256
 
 def score_signs(frames: Frames, plan: Plan, clip: ClipModel) -> Result:
     burnt, roughness = zip(*map(_burn_and_roughness, frames.images), strict=True)
-    burn, harshness = max(burnt) - min(burnt), max(roughness) / roughness[0]
+    burn, harshness = max(burnt) - burnt[0], max(roughness) / roughness[0]
     kept = 1 - max(_ramp(burn, BURNT_SHARE), _ramp(harshness, ROUGHNESS_RATIO))
     details = {"model": clip.name, "burn": burn, "harshness": harshness}
     if not plan.events:

@@ -84,16 +84,15 @@ def _paired(findings: Findings, read: Reader) -> ByPrompt:
 
 
 def _weakest_that_helps(found: ByPrompt) -> float | None:
-    gains = {
-        strength: [own.clean_event - plain.clean_event for own, plain in zip(outcomes, found[0], strict=True)]
-        for strength, outcomes in found.items()
-        if strength
-    }
-    means, intervals = {strength: fmean(own) for strength, own in gains.items()}, mean_intervals(gains)
-    best = max(means, key=means.__getitem__)
-    if means[best] < LEAST_GAIN or intervals[best][0] <= 0:
+    """At the best strength, the clips must gain enough, and their extra events must be more than chance."""
+    plain = found[0]
+    gains = {strength: _mean(own).clean_event - _mean(plain).clean_event for strength, own in found.items() if strength}
+    best = max(gains, key=gains.__getitem__)
+    extra_events = [own.event_came - without.event_came for own, without in zip(found[best], plain, strict=True)]
+    fewest, _ = mean_intervals({best: extra_events})[best]
+    if gains[best] < LEAST_GAIN or fewest <= 0:
         return None
-    return min(strength for strength, mean in means.items() if mean >= ENOUGH_OF_THE_GAIN * means[best])
+    return min(strength for strength, gain in gains.items() if gain >= ENOUGH_OF_THE_GAIN * gains[best])
 
 
 def _recommendation(strength: float, outcomes: Mapping[float, Outcome]) -> str:
