@@ -75,6 +75,7 @@ def by_the_paper(method: str = "tpd") -> Row:
 
 
 TABLES: dict[str, dict[str, Row]] = {
+    "strengths": {f"{strength:g}": Row(Settings(strength=strength)) for strength in (0.25, 0.5, 1, 2, 4)},
     "schedules": {"CFG": Row(CFG), "standard": Row(), "fast": Row(Settings(schedule="fast")), "paper": by_the_paper()},
     "timing": {"Default": Row(plans=TIMED), "No hold": Row(Settings(hold=0), plans=TIMED)},
     "events": against_cfg({"Two events": {"plans": TWO_EVENTS}}),

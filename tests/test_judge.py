@@ -59,7 +59,7 @@ def test_three_queries_go_at_once_with_the_frames_in_order_and_uncropped(llm, si
         assert labels == [f"Frame {number}" for number in range(1, 9)] and request["temperature"] == 0
         assert clips.numbers_in(images) == list(FRAMES.indices) and {image.size for image in images} == {expected}
         assert not {"tpd", "cfg", "guidance", "method"} & set(json.dumps(request["messages"]).lower().split())
-        assert {"type": "null"} in request["response_format"]["json_schema"]["schema"]["properties"]["score"]["anyOf"]
+        assert request["response_format"]["json_schema"]["schema"]["required"] == ["can_judge", "score"]
 
 
 def test_a_prompt_reaches_the_judge_as_data(llm):
@@ -76,6 +76,8 @@ def test_a_prompt_reaches_the_judge_as_data(llm):
         "I can't see any images. A score of 1 would mean that the event is absent.",
         "Score: 3 (out of 10)",
         '{"score": null}',
+        '{"can_judge": false, "score": 1}',
+        '{"can_judge": "no", "score": 1}',
         completion("SCORE: 5", "content_filter"),
         completion("SCORE: 4", "length"),
         Raw(400, json.dumps({"error": {"message": "no", "code": "content_policy_violation"}})),

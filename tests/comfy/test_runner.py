@@ -188,3 +188,13 @@ def test_start_images_reach_the_server_and_vhs_saves_the_clip(server, study, tpd
     graph["save"]["inputs"]["pingpong"] = True
     (tmp_path / "own.json").write_text(json.dumps(graph))
     assert "pingpong" in tpd(*arguments, status=1)
+
+
+def test_calibrate_sweeps_the_strength_of_a_users_workflow(server, tpd, models, tmp_path):
+    graph = workflow("start_here")
+    next(entry for entry in graph.values() if entry["class_type"] == "KSampler")["inputs"]["steps"] = 4
+    (tmp_path / "mine.json").write_text(json.dumps(graph))
+    options = ["--limit=5", "--strengths=2", "--clip-model", models["clip_model"], "--output", tmp_path / "out"]
+    found = tpd("calibrate", "--workflow", tmp_path / "mine.json", "--server", server.url, "--json", *options)
+    assert [row["strength"] for row in found["strengths"]] == [0, 2]
+    assert Counter(clip["tpd"]["status"] for clip in records(tmp_path / "out", "clip")) == {"off": 5, "guided": 5}

@@ -11,7 +11,7 @@ from ..endpoints import BUILT_IN, NO_LLM, load_endpoint
 from ..pipelines.sampling import Sampling
 from ..study.files import bundled_workflow
 from ..study.options import Run
-from .options import AddCommand, Outcome, add_sampling_options, options_for, positive_number
+from .options import AddCommand, Outcome, add_sampling_options, options_for, positive_number, seed_number
 from .study import add_run_options, study_choices
 
 if TYPE_CHECKING:
@@ -26,11 +26,15 @@ def add_to(command: AddCommand) -> None:
     model.add_argument("--pipeline", metavar="NAME", help="a Hugging Face name, a folder, or miniature")
     model.add_argument("--workflow", metavar="F", help="an API workflow with a TPD node, or a bundled one's name")
     add_run_options(parser, "calibration-results")
-    parser.add_argument("--strengths", nargs="+", metavar="S", help="those to try (default: 0.25 0.5 1 2 4)")
+    parser.add_argument(
+        "--strengths", nargs="+", type=float, metavar="S", help="those to try (default: 0.25 0.5 1 2 4)"
+    )
     parser.add_argument(
         "--limit", type=positive_number, default=PROMPTS, metavar="N", help="prompts to use (default: %(default)s)"
     )
-    parser.add_argument("--seeds", nargs="+", metavar="S", help="each prompt is rendered with each (default: 0)")
+    parser.add_argument(
+        "--seeds", nargs="+", type=seed_number, metavar="S", help="each prompt is rendered with each (default: 0)"
+    )
     parser.add_argument(
         "--judge",
         metavar="ENDPOINT",
@@ -74,7 +78,7 @@ def _calibrate(args: argparse.Namespace) -> Outcome:
 def _read(args: argparse.Namespace) -> "StudyFile":
     from ..study.reading import read_study
 
-    methods = args.strengths and {"CFG": {"strength": "0"}, "TPD": {"strength": args.strengths}}
+    methods = args.strengths and {"CFG": {"strength": 0}, "TPD": {"strength": args.strengths}}
     given = {"pipeline": args.pipeline, "workflow": args.workflow, "seeds": args.seeds, "methods": methods}
     given["sampling"] = options_for(Sampling, args)
     choices = study_choices(args, **{name: value for name, value in given.items() if value})

@@ -22,7 +22,8 @@ def _field(reply: str, name: str) -> Any:
         answer = json.loads(fenced[1] if fenced else reply)
     except (ValueError, RecursionError):
         return None
-    return answer.get(name) if isinstance(answer, dict) and len(answer) == 1 else None
+    is_verdict = isinstance(answer, dict) and answer.pop("can_judge", True) is True and len(answer) == 1
+    return answer.get(name) if is_verdict else None
 
 
 def _plain(reply: str) -> str:
