@@ -1,4 +1,4 @@
-"""The batch runner: `python benchmarks/study.py records`, or `idle` on the ComfyUI that the tests use."""
+"""The batch runner: `python benchmarks/study.py records`, `overhead`, or `idle` on the ComfyUI that the tests use."""
 
 import argparse
 import json
@@ -7,18 +7,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import seconds, test_helper
+from measuring import in_turn, medians, ratio, seconds, test_helper
 
+from tpd_core.pipelines.generation import generate
+from tpd_core.pipelines.loading import load_pipeline
+from tpd_core.study.model import Job
+from tpd_core.study.options import Run
 from tpd_core.study.reading import BUNDLED_STUDIES, read_study
 from tpd_core.study.records import FORMAT_VERSION
 from tpd_core.study.results import Results
+from tpd_core.study.runner import run_study
 
 TPD = Path(sys.executable).with_name("tpd")
+PROMPT = "a quiet lake where a red ball rolls in"
 METRICS = {"clip": ("clip_score", "clip_early"), "blip": ("blip",), "judge": ("tcs", "tvr", "eps")}
 
 
@@ -62,7 +69,7 @@ def idle(folder: Path) -> None:
         "format_version": 1,
         "workflow": "miniature_ksampler",
         "seeds": list(range(8)),
-        "prompts": ["a quiet lake where a red ball rolls in"],
+        "prompts": [PROMPT],
         "scoring": {"metrics": ["miniature"]},
         "set": {"KSampler": {"steps": 150}},
         "methods": {"CFG": {"settings": {"method": "cfg"}}, "TPD": {}},
@@ -87,8 +94,42 @@ def idle(folder: Path) -> None:
     print(f"{len(starts)} jobs of {length:.1f} s: queue empty {waiting:.2%} of the time, between jobs {between:.2%}")
 
 
+def overhead(folder: Path) -> None:
+    """A study that is not scored, against a loop that renders the same clips and saves nothing."""
+    test_helper("tiny_pipelines").build("wan").save_pretrained(folder / "wan")
+    sizes: dict[str, dict[str, object]] = {
+        "20 clips of the miniature": {"pipeline": "miniature", "seeds": list(range(20))},
+        "4 clips of a tiny Wan": {
+            "pipeline": "wan",
+            "seeds": list(range(4)),
+            "sampling": {"width": 256, "height": 256, "frames": 33, "steps": 20},
+        },
+    }
+    for name, fields in sizes.items():
+        study = {"format_version": 1, "prompts": [PROMPT], "methods": {"TPD": {}}, **fields}
+        (path := folder / "study.yaml").write_text(json.dumps(study))
+        jobs = [job for (job,) in read_study(str(path)).study.rows]
+        rounds = in_turn({"loop": partial(render_only, jobs), "runner": partial(run_anew, path)}, 5)
+        each = medians(rounds)["loop"] / len(jobs)
+        print(f"{name}, {each:.2f} s each: the runner adds {ratio(rounds, 'runner', 'loop') - 1:.1%}")
+
+
+def render_only(jobs: list[Job]) -> None:
+    call = jobs[0].method.pipeline
+    assert call
+    pipe = load_pipeline(call.source)
+    pipe.set_progress_bar_config(disable=True)
+    for job in jobs:
+        generate(pipe, job.prompt.plan, call.settings, replace(call.sampling, seed=job.seed))
+
+
+def run_anew(path: Path) -> None:
+    run_study(read_study(str(path)), Run(output=Path(tempfile.mkdtemp(dir=path.parent)), score=False))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("records", "idle"))
+    benchmarks = {"records": records, "overhead": overhead, "idle": idle}
+    parser.add_argument("what", choices=benchmarks)
     with tempfile.TemporaryDirectory() as scratch:
-        {"records": records, "idle": idle}[parser.parse_args().what](Path(scratch))
+        benchmarks[parser.parse_args().what](Path(scratch))

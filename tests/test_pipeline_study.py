@@ -1,6 +1,7 @@
 """Studies that render through diffusers, with no ComfyUI."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import tiny_pipelines
+from comfy_install import PACK
 from PIL import Image
 
 from tpd_core.cli import main
@@ -110,9 +112,12 @@ def test_lists_are_sweeps_and_a_methods_own_value_wins():
     assert found == {f"A, cfg {c}, strength {s}": (c, s) for c in (3, 5) for s in (1, 2)} | {"B": (9, 1)}
 
 
-def test_a_study_with_both_takes_its_workflow_when_a_server_is_given():
+def test_a_study_with_both_takes_its_workflow_for_a_server_or_a_folder_that_did():
     assert all(method.pipeline for method in read_study("miniature").study.methods)
-    assert all(method.graph for method in read_study("miniature", Choices(has_server=True)).study.methods)
+    on_server = read_study("miniature", Choices(has_server=True)).study
+    assert all(method.graph for method in on_server.methods)
+    Results(Path()).write_study(on_server)
+    assert read_study("miniature", Choices(output=Path())).study == on_server
 
 
 @pytest.mark.parametrize(
@@ -154,3 +159,14 @@ def test_a_start_image_must_be_a_picture_beside_the_prompts(tpd, name, message):
     Path("study/p.csv").write_text(f"prompt,image\n{LAKE},{name}")
     error = tpd("run", write("study/s.yaml", prompts="p.csv"), status=1)
     assert "p.csv, line 2" in error and message in error
+
+
+@pytest.mark.parametrize(("task", "array", "shard"), [(3, range(1, 17), "3/16"), (3, (3, 7), "3"), (1, (1, 7), "1")])
+def test_a_slurm_array_that_repeats_some_parts_keeps_the_split(task, array, shard):
+    slurm = {"ID": task, "MIN": min(array), "MAX": max(array), "COUNT": len(array)}
+    environment = {"TPD": "echo", **{f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in slurm.items()}}
+    command = ["bash", PACK / "scripts" / "study.sbatch", "s.yaml"]
+    assert (
+        subprocess.check_output(command, env=environment | {"PATH": os.defpath})
+        == f"run s.yaml --shard {shard}\n".encode()
+    )

@@ -90,7 +90,7 @@ def _run(args: argparse.Namespace) -> Outcome:
     from ..study.runner import run_study
 
     run = Run(**{"output": Path(f"{Path(args.study).stem}-results"), **options_for(Run, args)})
-    source, given = read_study(args.study, study_choices(args)), options_for(Metrics, args)
+    source, given = read_study(args.study, replace(study_choices(args), output=run.output)), options_for(Metrics, args)
     metrics = replace(source.metrics, **given)
     validate_metrics(metrics, given)
     with redirect_stdout(sys.stderr):  # libraries print notices

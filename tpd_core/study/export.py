@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..checks import errors_at, require_choice
 from .model import Job, Prompt, Study
-from .results import Results
+from .results import Results, read_manifest
 
 PATTERNS = {"storyeval": "{words}.mp4", "tc-bench": "{id:05}-{sample:05}.mp4", "t2v-compbench": "{number:04}.mp4"}
 MOST_LETTERS = 198  # of {words}, as in StoryEval
@@ -18,8 +18,7 @@ def export(folder: Path, names: str, target: Path, only: Collection[str] = ()) -
 
     `names` is a key of PATTERNS, or a pattern like theirs. `only` names the methods to export, by default all.
     """
-    results = Results(folder)
-    study = results.read_study()
+    study, results = read_manifest(folder), Results(folder)
     for name in only:
         require_choice("--only", name, [method.name for method in study.methods])
     files: dict[Path, Job] = {}

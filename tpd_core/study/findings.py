@@ -13,7 +13,7 @@ from .bootstrap import mean_intervals
 from .coverage import Cell, Gaps, cell_for
 from .model import Study
 from .records import RecipeRecord
-from .results import Results
+from .results import Results, read_manifest
 
 OVERALL = ""
 
@@ -43,7 +43,7 @@ class Findings:
     @classmethod
     def gather(cls, results: Results) -> "Findings":
         """Of all that the last run asked for, and whatever else was tried before."""
-        study = results.read_study()
+        study = read_manifest(results.folder)
         asked = {job.key for row in study.part(results.last_run.limit, results.last_run.only) for job in row}
         covered = asked | results.clips.keys() | results.errors.keys()
         rows = ([cell_for(job, results, study.metrics) for job in row if job.key in covered] for row in study.rows)

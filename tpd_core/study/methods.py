@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache, partial
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -16,6 +17,7 @@ from .document import Document, Keys
 from .files import bundled_workflow, file_beside
 from .model import Method, PipelineCall
 from .options import Choices
+from .results import read_manifest
 from .schema import MAX_METHODS, MethodSection, Source, StudySection
 
 Choice = dict[Keys, Any]
@@ -26,12 +28,13 @@ def read_methods(document: Document, top: StudySection, choices: Choices) -> tup
     """With the place where each is defined."""
     methods: dict[str, Method] = {}
     places: dict[str, str] = {}
+    prefers_workflow = cache(partial(_prefers_workflow, choices))
     _require_used(document, top, (), [_origin(top, section) for section in top.methods.values()])
     for name, section in top.methods.items():
         keys = ("methods", name)
         origin = _origin(top, section)
         _require_used(document, section, keys, [origin])
-        pipeline = None if origin.workflow and choices.has_server else origin.pipeline
+        pipeline = None if origin.workflow and origin.pipeline and prefers_workflow() else origin.pipeline
         lists = _lists(top, section, keys, bool(pipeline))
         with document.at(*keys):
             if not (origin.workflow or origin.pipeline):
@@ -63,6 +66,15 @@ def read_methods(document: Document, top: StudySection, choices: Choices) -> tup
     if choices.has_server and all(method.pipeline for method in methods.values()):
         raise ValueError("--server is for a workflow, but this study renders through diffusers; leave it out.")
     return tuple(methods.values()), places
+
+
+def _prefers_workflow(choices: Choices) -> bool:
+    if choices.has_server or not choices.output:
+        return choices.has_server
+    try:
+        return not any(method.pipeline for method in read_manifest(choices.output).methods)
+    except ValueError:
+        return False
 
 
 def _origin(top: Source, own: Source) -> Source:

@@ -17,7 +17,8 @@ class Choices:
     changes: Mapping[str, object] = field(default_factory=dict)
     """For other fields at the top of the file."""
     has_server: bool = False
-    """It decides for a method that has both a workflow and a pipeline."""
+    output: Path | None = None
+    """A method with a workflow and a pipeline takes the workflow if there is a server, or if this folder did."""
 
 
 @dataclass(frozen=True, kw_only=True)

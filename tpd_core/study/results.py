@@ -29,6 +29,7 @@ from .records import (
     read_journal,
 )
 
+MANIFEST = "manifest.json"
 DAMAGED = "Its file was damaged or replaced. The next run renders it again."
 
 
@@ -44,12 +45,22 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def read_manifest(folder: Path) -> Study:
+    """The study that was last run there."""
+    if not (path := folder / MANIFEST).is_file():
+        raise ValueError(f"{folder} has no {MANIFEST}; give the folder that `tpd run` wrote.")
+    with errors_at(str(path)):
+        try:
+            return Study.from_dict(json.loads(path.read_bytes()))
+        except (json.JSONDecodeError, AttributeError, KeyError, TypeError):
+            raise ValueError("this is damaged. `tpd run` writes it again, and keeps the clips.") from None
+
+
 class Results:
     """What the journals say; of two records of one thing, the later holds. Threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.clip_folder, self._journals = folder, folder / "clips", folder / "records"
-        self._manifest = folder / "manifest.json"
         self._journal = self._journals / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:12]}.jsonl"
         self._lock = threading.Lock()
         self.clips: dict[str, ClipRecord] = {}
@@ -76,17 +87,8 @@ class Results:
         for name in ("records", "clips"):
             (folder / name).mkdir(parents=True, exist_ok=True)
 
-    def read_study(self) -> Study:
-        if not self._manifest.is_file():
-            raise ValueError(f"{self.folder} has no {self._manifest.name}; give the folder that `tpd run` wrote.")
-        with errors_at(str(self._manifest)):
-            try:
-                return Study.from_dict(json.loads(self._manifest.read_bytes()))
-            except (json.JSONDecodeError, AttributeError, KeyError, TypeError):
-                raise ValueError("this is damaged. `tpd run` writes it again, and keeps the clips.") from None
-
     def write_study(self, study: Study) -> None:
-        write_whole(self._manifest, json.dumps(study.to_dict()).encode())
+        write_whole(self.folder / MANIFEST, json.dumps(study.to_dict()).encode())
 
     def add(self, record: Record) -> None:
         with self._lock, self._journal.open("ab") as file:
