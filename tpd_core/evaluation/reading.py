@@ -21,7 +21,7 @@ _CUT_OFF = "the file is cut off. Copy or render it again."
 
 
 def read_frames(path: str | Path, samples: int = Metrics.samples) -> Frames:
-    """`path` is a video, an animated picture, or a folder of numbered pictures."""
+    """`samples` evenly spaced frames of `path`: a video, an animated picture, or a folder of numbered pictures."""
     path = Path(path)
     with errors_at(str(path)):
         if not path.exists():

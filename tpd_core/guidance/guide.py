@@ -23,8 +23,10 @@ def guide(
     settings: Settings = Settings(),
     trace: Trace | None = None,
 ) -> Tensor:
-    """`GuidanceRun.guide` for one step, at tau = `progress`, of a schedule with a shift of 5.
+    """`GuidanceRun.guide` for a single step, with no run. It assumes a schedule with a shift of 5.
 
+    `uncond`, `text` and `counterfactual` are the predictions for the negative, the prompt and each of
+    `counterfactual_prompts`, all [B, C, F, H, W]. `progress` is the step's number over the number of steps.
     A prediction that `needed_branches` does not ask for may be None. `trace` collects a run's steps.
     """
     require_number("progress", progress, high=1)

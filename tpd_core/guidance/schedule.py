@@ -34,7 +34,7 @@ def branches(settings: Settings, counterfactual: bool, in_cfg_window: bool) -> B
 
 
 def needed_branches(progress: float, plan: Plan, settings: Settings) -> Branches:
-    """The passes that `guide` needs at tau = `progress`."""
+    """The passes that `guide` needs at `progress`, which is the step's number over the number of steps."""
     require_number("progress", progress, high=1)
     if settings.why_idle(plan):
         return STOCK

@@ -14,10 +14,14 @@ SCHEDULES = {"standard": (0.2, 1.0), "fast": (0.1, 0.25), "paper": (1.0, 1.0)}
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """How a run is guided. docs/method.md has the formulas."""
+
     method: str = "tpd"
+    """cfg is plain sampling. The others of METHODS are the paper's baseline and ablations."""
     bound: str = "relative"
     """relative is our rule, which measures an event against the clip's opening. literal is the paper's."""
     schedule: str = "standard"
+    """Which steps get extra passes: a key of SCHEDULES."""
     strength: float = 1.0
     """Multiplies the push. At 0, sampling is the host's own."""
     alpha0: float | None = None
@@ -28,7 +32,7 @@ class Settings:
     """How firmly our rule keeps an event out of the frames before its onset, from 0 to 1. None is 1."""
     tpd_until: float | None = None
     cfg_until: float | None = None
-    """None takes the schedule's share."""
+    """The shares of the steps that may get the extra passes, and the negative pass. None takes the schedule's."""
     skip_frames: float | None = None
     """Latent frames that are references and not part of the clip: leading ones, or trailing ones if it is negative.
     None takes the host's count."""

@@ -8,7 +8,7 @@ from torch import Tensor
 
 @dataclass
 class Trace:
-    """Recording never waits for the device; reading does."""
+    """What TPD did in a run, step by step. Recording never waits for the device; reading does."""
 
     steps: dict[float, Tensor | None] = field(default_factory=dict)
     """By tau: [batch, events, frames], the push's signed root mean square in latent units. None for no correction."""

@@ -31,6 +31,7 @@ def attach(
 ) -> Iterator["Attachment"]:
     """Guide every `pipe(prompt=plan.prompt, ...)` call in the block. Afterwards the pipeline is as it was.
 
+    `pipe` is a diffusers video pipeline, `plan` comes from `decompose`, and `settings` say how to guide.
     `counterfactual_embeds` is for calls with ready `prompt_embeds` and no text encoder. It maps each of
     `counterfactual_prompts(plan, settings)` to what `pipe.encode_prompt` returns for that text.
     """

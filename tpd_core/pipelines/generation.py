@@ -42,7 +42,7 @@ def generate(
     *,
     image: Image.Image | None = None,
 ) -> Clip:
-    """Render `plan.prompt` under `settings`, with a pipeline from `load_pipeline`.
+    """Render `plan.prompt` under `settings`, at the size and seed of `sampling`, with a pipeline from `load_pipeline`.
 
     `on_step(done, total)` is called after each step, and may raise to cancel. `image` is the clip's first frame, for a
     pipeline that was loaded with `from_image`. It is cropped to the clip's shape.

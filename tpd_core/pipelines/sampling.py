@@ -7,7 +7,7 @@ from ..checks import require_number
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """None takes the model's own value."""
+    """The negative prompt, the noise's seed, and the clip's size in pixels and frames. None is the model's own."""
 
     negative: str = ""
     seed: int = 0

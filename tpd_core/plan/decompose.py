@@ -62,8 +62,11 @@ def decompose(
 ) -> Plan:
     """Split `prompt` into its scene and events, and give them numbers.
 
-    `event` may hold several, separated by |. `gamma` is the first one's onset, or `onsets` gives each one's; those in
-    seconds or frames need the clip's `frames` and `fps`. `llm` names an endpoint.
+    Every keyword is automatic when it is None. `early` is the prompt without its events, and `event` holds those,
+    separated by |. `gamma` is where the first one starts, from 0 to 1, or `onsets` gives each one's start; those in
+    seconds or frames need the clip's `frames` and `fps`. `rho_early` and `rho_late` say how strongly a model favours
+    the scene and the events, from 0 to 1. `llm` names an endpoint to ask, and `llm_model` its model. `check_cancel` is
+    called while waiting for it, and may raise.
     """
     request = Request(prompt, early, event, gamma, rho_early, rho_late, onsets, frames, fps)
     with open_chat(llm, llm_model, check_cancel) as chat:

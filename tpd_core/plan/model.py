@@ -61,10 +61,13 @@ class LLMRecord:
 
 @dataclass(frozen=True)
 class Plan:
+    """A prompt as a scene and its events. `decompose` makes one."""
+
     prompt: str
     early: str
     """The prompt less all its events. It is empty if a start image is the whole scene."""
     rho_early: float
+    """How strongly a video model favours the scene, from 0 to 1."""
     events: tuple[Event, ...] = ()
     sources: Sources = Sources()
     llm: LLMRecord | None = None
