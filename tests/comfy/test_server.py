@@ -41,8 +41,8 @@ def test_ids_and_widget_order_are_as_released(server):
         "TPDApply": (f"model counterfactual {controls}", "model trace"),
         "TPDSettings": ("method bound beta q alpha0 tpd_until cfg_until skip_frames hold", "settings"),
         "TPDDiffusersSampler": (
-            f"plan pipeline negative seed width height frames steps cfg {controls}",
-            "frames fps trace",
+            f"plan pipeline negative seed width height frames steps cfg {controls} image",
+            "frames fps trace audio",
         ),
         "TPDLoadMiniature": ("", "model clip vae latent"),
         "TPDTrace": ("trace latent", "picture"),

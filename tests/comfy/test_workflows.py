@@ -85,9 +85,11 @@ def cogvideox(tmp_path_factory):
 @pytest.mark.parametrize("name", PAPERS)
 def test_the_papers_nine_run_through_to_their_scores(server, chat, extras, models, model_files, cogvideox, name):
     def answer(request):
+        if "image_url" in json.dumps(request):
+            return '{"can_judge": true, "score": 1}'
         if "response_format" in request:
             return '{"events": ["a wave rushes in and washes it away"], "first_state": ""}'
-        return "SCORE: 1" if "image_url" in json.dumps(request) else "0.5 0.8 0.2"
+        return "0.5 0.8 0.2"
 
     chat.script = [answer]
     outputs = shown(server, shrunk(server, name, pipeline=cogvideox, **models))
