@@ -99,10 +99,10 @@ def overhead(folder: Path) -> None:
     test_helper("tiny_pipelines").build("wan").save_pretrained(folder / "wan")
     sizes: dict[str, dict[str, object]] = {
         "20 clips of the miniature": {"pipeline": "miniature", "seeds": list(range(20))},
-        "4 clips of a tiny Wan": {
+        "3 clips of a tiny Wan": {
             "pipeline": "wan",
-            "seeds": list(range(4)),
-            "sampling": {"width": 256, "height": 256, "frames": 33, "steps": 20},
+            "seeds": list(range(3)),
+            "sampling": {"width": 256, "height": 256, "frames": 33},
         },
     }
     for name, fields in sizes.items():

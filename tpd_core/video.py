@@ -9,6 +9,8 @@ import torch
 
 # FFmpeg's codes. Without them, a player guesses the colours from the clip's size.
 BT_709, LIMITED_RANGE = 1, 1
+# A study encodes one clip while the next renders, so the encoder must leave it the processor.
+H264_OPTIONS = {"crf": "16", "preset": "veryfast", "threads": "1"}
 
 
 def save_mp4(frames: torch.Tensor, fps: float, path: Path, audio: tuple[torch.Tensor, int] | None = None) -> None:
@@ -21,15 +23,15 @@ def encode_mp4(frames: torch.Tensor, fps: float, audio: tuple[torch.Tensor, int]
     """`frames` is [frames, height, width, 3] in 0..1. `audio` is [channels, samples] in -1..1, and its sample rate."""
     file = BytesIO()
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "16"})
+        stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), H264_OPTIONS)
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = BT_709
         codec.color_range = LIMITED_RANGE
         if audio:
             _write_audio(container, *audio)
-        for frame in frames:
-            pixels = (frame * 255).round().byte().contiguous().numpy()
+        for frame in frames.numpy(force=True):
+            pixels = (frame * 255).round().astype("uint8", order="C")
             picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
             picture = picture.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE)
             container.mux(stream.encode(picture))

@@ -40,12 +40,10 @@ class PipelineRenderer:
         return {VERSION}
 
     def render(self, jobs: Sequence[Job], results: Results, on_end: Callable[[Job], None]) -> None:
-        for model, own_jobs in _by_model(jobs).items():
-            pipe = load_pipeline(model.source, from_image=model.from_image)
-            pipe.set_progress_bar_config(disable=True)
-            _render_with(pipe, own_jobs, results, on_end)
-            del pipe
-            gc.collect()  # before the next model takes its memory
+        for number, (model, own_jobs) in enumerate(_by_model(jobs).items()):
+            if number:
+                gc.collect()  # frees the last model before this one takes its memory
+            _render_with(load_pipeline(model.source, from_image=model.from_image), own_jobs, results, on_end)
 
 
 def _by_model(jobs: Sequence[Job]) -> dict[_Model, list[Job]]:
@@ -58,6 +56,7 @@ def _by_model(jobs: Sequence[Job]) -> dict[_Model, list[Job]]:
 
 def _render_with(pipe: Any, jobs: Sequence[Job], results: Results, on_end: Callable[[Job], None]) -> None:
     """Each clip is encoded and written while the next one renders."""
+    pipe.set_progress_bar_config(disable=True)
     device = pipe._execution_device
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     made_by = {"machine": f"{hardware}, diffusers {diffusers.__version__}", "pack_version": VERSION}
