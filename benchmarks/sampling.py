@@ -16,6 +16,8 @@ def measure(args: argparse.Namespace, host: str) -> dict[str, Rounds]:
     with redirect_stdout(sys.stderr):
         make = getattr(import_module(f"on_{host}"), "cache_variants" if args.easycache else "variants")
         routes, model = make(MODELS[args.model], args.steps, args.cfg, args.device)
+        if args.only:
+            routes = {route: {name: tasks[name] for name in ("cfg", args.only)} for route, tasks in routes.items()}
         if args.memory:
             return {
                 route: [{name: peak_bytes(task, model) for name, task in tasks.items()}]
@@ -40,6 +42,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--cfg", type=float, default=4.5)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=("standard", "fast", "paper"), help="this schedule alone, against CFG")
     parser.add_argument("--memory", action="store_true", help="peak bytes in place of seconds")
     parser.add_argument("--easycache", action="store_true", help="with and without it, in ComfyUI")
     parser.add_argument("--json", action="store_true", help="the medians by host and variant")

@@ -97,21 +97,20 @@ def idle(folder: Path) -> None:
 def overhead(folder: Path) -> None:
     """A study that is not scored, against a loop that renders the same clips and saves nothing."""
     test_helper("tiny_pipelines").build("wan").save_pretrained(folder / "wan")
-    sizes: dict[str, dict[str, object]] = {
-        "20 clips of the miniature": {"pipeline": "miniature", "seeds": list(range(20))},
-        "3 clips of a tiny Wan": {
-            "pipeline": "wan",
-            "seeds": list(range(3)),
-            "sampling": {"width": 256, "height": 256, "frames": 33},
-        },
+    cases: dict[str, tuple[dict[str, object], int]] = {
+        "The miniature": ({"pipeline": "miniature", "seeds": list(range(8))}, 31),
+        "A tiny Wan": (
+            {"pipeline": "wan", "seeds": [0, 1], "sampling": {"width": 256, "height": 256, "frames": 33}},
+            5,
+        ),
     }
-    for name, fields in sizes.items():
+    for name, (fields, round_count) in cases.items():
         study = {"format_version": 1, "prompts": [PROMPT], "methods": {"TPD": {}}, **fields}
         (path := folder / "study.yaml").write_text(json.dumps(study))
         jobs = [job for (job,) in read_study(str(path)).study.rows]
-        rounds = in_turn({"loop": partial(render_only, jobs), "runner": partial(run_anew, path)}, 5)
+        rounds = in_turn({"loop": partial(render_only, jobs), "runner": partial(run_anew, path)}, round_count)
         each = medians(rounds)["loop"] / len(jobs)
-        print(f"{name}, {each:.2f} s each: the runner adds {ratio(rounds, 'runner', 'loop') - 1:.1%}")
+        print(f"{name}, {each:.2f} s a clip: the runner adds {ratio(rounds, 'runner', 'loop') - 1:.1%}")
 
 
 def render_only(jobs: list[Job]) -> None:
