@@ -25,9 +25,11 @@ def test_the_demo_runs_outside_the_checkout(source, tmp_path):
     options = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}, "text": True}
     assert str(site) in subprocess.check_output([sys.executable, "-c", "import tpd_core; print(tpd_core)"], **options)
     table = json.loads(subprocess.check_output([site / "bin" / "tpd", "demo", "--clips", "1", "--json"], **options))
-    assert table["standard"]["passes"] == 42 and (tmp_path / "tpd-demo.gif").exists()
+    assert table["standard"]["passes"] == 44 and (tmp_path / "tpd-demo.gif").exists()
     read = "from tpd_core.study.reading import read_study; print(len(read_study('paper').study.rows))"
     assert subprocess.check_output([sys.executable, "-c", read], **options).strip() == "400"
+    study = [site / "bin" / "tpd", "run", "miniature", "--limit", "1", "--only", "CFG", "--json"]
+    assert "<video" in (tmp_path / json.loads(subprocess.check_output(study, **options))["page"]).read_text()
 
 
 def test_the_requirements_move_nothing_in_comfyuis_environment(comfy_install):

@@ -60,8 +60,9 @@ def ltx23(graph: Graph, prompt: str) -> Rendered:
     video = graph.add("LTXVLatentUpsampler", samples=streams[0], upscale_model=upscaler, vae=vae)[0]
     latent = stage(video, streams[1], LTX_SECOND_SIGMAS, 1.0)
     graph.group("Decoding")
-    frames = graph.add("VAEDecodeTiled", samples=latent, vae=vae, tile_size=768, temporal_size=4096)[0]
-    sound = graph.add("LTXVAudioVAEDecode", samples=latent, audio_vae=audio_vae)[0]
+    streams = graph.add("LTXVSeparateAVLatent", av_latent=latent)  # ComfyUI 0.29 cannot tile the two as one
+    frames = graph.add("VAEDecodeTiled", samples=streams[0], vae=vae, tile_size=768, temporal_size=4096)[0]
+    sound = graph.add("LTXVAudioVAEDecode", samples=streams[1], audio_vae=audio_vae)[0]
     return Rendered(frames, fps, {}, sound)
 
 
