@@ -7,17 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import in_turn, medians, ratio, seconds, test_helper
+from measuring import seconds, test_helper
 
-from tpd_core.pipelines.generation import generate
 from tpd_core.pipelines.loading import load_pipeline
-from tpd_core.study.model import Job
 from tpd_core.study.options import Run
 from tpd_core.study.reading import BUNDLED_STUDIES, read_study
 from tpd_core.study.records import FORMAT_VERSION
@@ -95,35 +92,29 @@ def idle(folder: Path) -> None:
 
 
 def overhead(folder: Path) -> None:
-    """A study that is not scored, against a loop that renders the same clips and saves nothing."""
+    """A study that is not scored, against the time that it spends in loading and calling its pipeline.
+
+    On a CPU the runner does nothing while a clip renders, so one run gives both times and their noise cancels.
+    """
     test_helper("tiny_pipelines").build("wan").save_pretrained(folder / "wan")
-    cases: dict[str, tuple[dict[str, object], int]] = {
-        "The miniature": ({"pipeline": "miniature", "seeds": list(range(8))}, 31),
-        "A tiny Wan": (
-            {"pipeline": "wan", "seeds": [0, 1], "sampling": {"width": 256, "height": 256, "frames": 33}},
-            5,
-        ),
+    cases: dict[str, tuple[str, int, dict[str, int]]] = {
+        "The miniature": ("miniature", 40, {}),
+        "A tiny Wan": (str(folder / "wan"), 4, {"width": 256, "height": 256, "frames": 33}),
     }
-    for name, (fields, round_count) in cases.items():
-        study = {"format_version": 1, "prompts": [PROMPT], "methods": {"TPD": {}}, **fields}
-        (path := folder / "study.yaml").write_text(json.dumps(study))
-        jobs = [job for (job,) in read_study(str(path)).study.rows]
-        rounds = in_turn({"loop": partial(render_only, jobs), "runner": partial(run_anew, path)}, round_count)
-        each = medians(rounds)["loop"] / len(jobs)
-        print(f"{name}, {each:.2f} s a clip: the runner adds {ratio(rounds, 'runner', 'loop') - 1:.1%}")
+    for name, (pipeline, clips, sampling) in cases.items():
+        study = {"format_version": 1, "pipeline": pipeline, "sampling": sampling, "seeds": list(range(clips))}
+        (path := folder / "study.yaml").write_text(json.dumps(study | {"prompts": [PROMPT], "methods": {"TPD": {}}}))
+        times = [timed_study(path) for _ in range(3)]
+        loading = seconds(partial(load_pipeline, pipeline))
+        added = median(whole / (rendering + loading) - 1 for whole, rendering in times)
+        print(f"{name}, {times[-1][1] / clips:.2f} s a clip: the runner adds {added:.1%}")
 
 
-def render_only(jobs: list[Job]) -> None:
-    call = jobs[0].method.pipeline
-    assert call
-    pipe = load_pipeline(call.source)
-    pipe.set_progress_bar_config(disable=True)
-    for job in jobs:
-        generate(pipe, job.prompt.plan, call.settings, replace(call.sampling, seed=job.seed))
-
-
-def run_anew(path: Path) -> None:
-    run_study(read_study(str(path)), Run(output=Path(tempfile.mkdtemp(dir=path.parent)), score=False))
+def timed_study(path: Path) -> tuple[float, float]:
+    """The seconds of the whole run, and those within the pipeline."""
+    run = Run(output=Path(tempfile.mkdtemp(dir=path.parent)), score=False)
+    whole = seconds(lambda: run_study(read_study(str(path)), run))
+    return whole, sum(clip.seconds for clip in Results(run.output).clips.values())
 
 
 if __name__ == "__main__":

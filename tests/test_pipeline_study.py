@@ -99,6 +99,16 @@ def test_shards_share_a_folder_and_a_finished_study_loads_no_model(tpd, loads):
     assert tpd("run", "s.yaml")["rendered"] == 0 and len(loads) == 2
 
 
+def test_clips_that_are_written_in_the_background_are_all_scored_and_a_full_disk_ends_the_run(tpd, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pipeline_renderer, "_hardware", lambda _: "a GPU")
+    assert tpd("run", write(seeds=[0, 1])).items() >= {"rendered": 4, "scored": 4, "unscored": 0}.items()
+    monkeypatch.setattr("tpd_core.study.results.Results.add_clip", full_disk)
+    assert "No space left" in tpd("run", write(seeds=[2]), status=1)
+
+
 def test_a_failed_job_does_not_stop_the_rest(tpd):
     counts = tpd("run", write(prompts=["a quiet lake where a whale jumps", LAKE]), status=1)
     assert (counts["rendered"], counts["not_rendered"]) == (2, 2)

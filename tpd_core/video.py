@@ -1,16 +1,18 @@
 """Writes video files."""
 
 from fractions import Fraction
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
 import av
 import torch
+from av.video.reformatter import VideoReformatter
 
 # FFmpeg's codes. Without them, a player guesses the colours from the clip's size.
 BT_709, LIMITED_RANGE = 1, 1
-# A study encodes one clip while the next renders, so the encoder must leave it the processor.
-H264_OPTIONS = {"crf": "16", "preset": "veryfast", "threads": "1"}
+# At this quality the default preset looks the same, and takes twice as long.
+H264_OPTIONS = {"crf": "16", "preset": "veryfast"}
 
 
 def save_mp4(frames: torch.Tensor, fps: float, path: Path, audio: tuple[torch.Tensor, int] | None = None) -> None:
@@ -30,11 +32,10 @@ def encode_mp4(frames: torch.Tensor, fps: float, audio: tuple[torch.Tensor, int]
         codec.color_range = LIMITED_RANGE
         if audio:
             _write_audio(container, *audio)
+        to_yuv = partial(VideoReformatter().reformat, dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE)
         for frame in frames.numpy(force=True):
             pixels = (frame * 255).round().astype("uint8", order="C")
-            picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
-            picture = picture.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE)
-            container.mux(stream.encode(picture))
+            container.mux(stream.encode(to_yuv(av.VideoFrame.from_ndarray(pixels, "rgb24"), format="yuv420p")))
         container.mux(stream.encode())
     return file.getvalue()
 

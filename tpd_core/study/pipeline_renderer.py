@@ -55,17 +55,15 @@ def _by_model(jobs: Sequence[Job]) -> dict[_Model, list[Job]]:
 
 
 def _render_with(pipe: Any, jobs: Sequence[Job], results: Results, on_end: Callable[[Job], None]) -> None:
-    """Each clip is encoded and written while the next one renders."""
+    """On an accelerator, each clip is encoded and written while the next one renders."""
     pipe.set_progress_bar_config(disable=True)
-    device = pipe._execution_device
-    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    hardware = _hardware(pipe)
     made_by = {"machine": f"{hardware}, diffusers {diffusers.__version__}", "pack_version": VERSION}
 
     def save(job: Job, clip: Clip, seconds: float) -> None:
         tpd = {"status": clip.status, "text": clip.trace.outcome}
-        results.add_clip(
-            job, encode_mp4(clip.frames, clip.fps, clip.audio), ".mp4", seconds=seconds, tpd=tpd, **made_by
-        )
+        data = encode_mp4(clip.frames, clip.fps, clip.audio)
+        results.add_clip(job, data, ".mp4", seconds=seconds, tpd=tpd, **made_by)
         on_end(job)
 
     with ThreadPoolExecutor(1) as writer:
@@ -81,8 +79,16 @@ def _render_with(pipe: Any, jobs: Sequence[Job], results: Results, on_end: Calla
             else:
                 seconds = time.perf_counter() - start
                 saving.result()  # a full disk ends the run
-                saving = writer.submit(save, job, clip, seconds)
+                if hardware == "cpu":  # a second thread would only stall the model's own
+                    save(job, clip, seconds)
+                else:
+                    saving = writer.submit(save, job, clip, seconds)
         saving.result()
+
+
+def _hardware(pipe: Any) -> str:
+    device = pipe._execution_device
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else str(device.type)
 
 
 def _generate(pipe: Any, job: Job) -> Clip:
