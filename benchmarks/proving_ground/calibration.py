@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--regimes", nargs="+", choices=REGIMES, default=["text", "distilled"])
     parser.add_argument("--factors", nargs="+", type=float, default=[0.25, 4])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[700_000, 700_100, 700_200])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[700_000, 700_100])
     args, model = parser.parse_args(), load_model()
     for regime, factor in product(args.regimes, args.factors):
         advice = [advised_strength(Renderer(model, REGIMES[regime], factor), seed) for seed in args.seeds]

@@ -22,7 +22,6 @@ TWO_EVENTS = [
     if set(pair) != {world.VANISHES, world.LIFTS_OFF}
 ]
 MIDDLE = world.FRAMES // 2
-GPU_BATCH = 96
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,12 @@ def run_trial(
     count: int,
     seed: int,
 ) -> Trial:
-    """One event or two, due at the frames `onsets`. The stories take turns, and then the scenes."""
+    """One event or two, due at the frames `onsets`. Each batch has every story once, on the next of the scenes."""
     stories = ONE_EVENT if len(onsets) == 1 else TWO_EVENTS
     events = tuple(Event("an event", onset / (world.FRAMES - 1), rho=0.3) for onset in onsets)
     plan = Plan("a scene and its events", "a scene", 0.7, events)
     rows = [(scenes[i // len(stories) % len(scenes)], *stories[i % len(stories)], world.NONE)[:3] for i in range(count)]
     captions = torch.tensor(rows)
-    batches = enumerate(captions.split(len(stories) if model.last.weight.is_cpu else GPU_BATCH))
+    batches = enumerate(captions.split(len(stories)))
     clips = torch.cat([sample(model, regime, plan, settings, batch, seed + number) for number, batch in batches])
     return judge_clips(clips, captions, onsets)
